@@ -1,0 +1,8 @@
+"""Exact, fast simulation of chemical reaction networks, and statistics of their event traces."""
+
+from crnfast import errors
+from crnfast._runtime.progress import show_progress
+from crnfast._runtime.version import VERSION as __version__
+from crnfast.errors import Error
+
+__all__ = ["Error", "__version__", "errors", "show_progress"]

@@ -1,0 +1,5 @@
+import sys
+
+from crnfast.cli import main
+
+sys.exit(main())

@@ -1,0 +1,33 @@
+"""Checks of the numbers that public calls take."""
+
+import math
+import operator
+from typing import Any
+
+from crnfast.errors import ArgumentError, ArgumentTypeError
+
+
+def whole_number(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
+    """`value` as an int in [least, most]. A whole float such as 1e9 counts as one."""
+    try:
+        number = int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
+    except TypeError:
+        kind = ArgumentError if isinstance(value, float) else ArgumentTypeError
+        raise kind(f"{name} must be a whole number, not {value!r}") from None
+    if number < least:
+        raise ArgumentError(f"{name} must be at least {least}, not {number}")
+    if number > most:
+        raise ArgumentError(f"{name} must be at most {most}, not {number}")
+    return number
+
+
+def finite_number(name: str, value: Any) -> float:
+    """`value` as a finite float."""
+    try:
+        if math.isfinite(value):
+            return float(value)
+    except TypeError:
+        raise ArgumentTypeError(f"{name} must be a number, not {value!r}") from None
+    except OverflowError:
+        pass
+    raise ArgumentError(f"{name} must be finite, not {value!r}")

@@ -1,0 +1,83 @@
+"""The exceptions. Each derives from `Error` and from the built-in that fits it."""
+
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """The base of everything that crnfast raises on purpose."""
+
+
+class ArgumentError(Error, ValueError):
+    """An argument has a value that the call cannot use."""
+
+
+class ArgumentTypeError(Error, TypeError):
+    """An argument is the wrong kind of thing."""
+
+
+class ModelError(Error, ValueError):
+    """A model is malformed, or one of its values is impossible."""
+
+
+class UnsupportedError(ModelError, NotImplementedError):
+    """A model uses a construct that crnfast cannot simulate."""
+
+
+class FormatError(Error, ValueError):
+    """A trace file or a table is damaged, ambiguous or of another format."""
+
+
+class FileError(Error, OSError):
+    """The system could not read or write a file."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A file or its folder does not exist."""
+
+
+class TooLargeError(Error, MemoryError):
+    """The work would not fit in memory, or passes a stated limit."""
+
+
+class SimulationError(Error, RuntimeError):
+    """A run cannot go on."""
+
+
+class CountOverflowError(SimulationError, OverflowError):
+    """A count or a propensity grew past what a run can hold exactly."""
+
+
+class MissingPackageError(Error, ImportError):
+    """A call needs an optional package that is not installed."""
+
+
+class UnknownNameError(Error, KeyError, ValueError):
+    """A name is not among those that the model, result or trace has."""
+
+    def __str__(self) -> str:
+        # KeyError would print the message in quotes.
+        return str(self.args[0])
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> UnknownNameError:
+    """The error for a `name` that is not a known `kind`, with the nearest names or the first few."""
+    import difflib
+
+    names = list(known)
+    by_lower_case = {each.lower(): each for each in names}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=3)
+    if nearest:
+        hint = f"did you mean {' or '.join(repr(by_lower_case[each]) for each in nearest)}?"
+    elif names:
+        hint = f"choose from {', '.join(map(repr, names[:8]))}{', ...' if len(names) > 8 else ''}"
+    else:
+        hint = "there are none"
+    return UnknownNameError(f"unknown {kind} {name!r}; {hint}")
+
+
+def file_error(action: str, path: object, cause: OSError) -> FileError:
+    """The error for a failure to `action` ("read" or "write") the file at `path`."""
+    kind = MissingFileError if isinstance(cause, FileNotFoundError) else FileError
+    error = kind(f"cannot {action} {path}: {cause.strerror or cause}")
+    error.errno = cause.errno
+    return error

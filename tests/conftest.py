@@ -1,0 +1,29 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of published models and reference values that CRNFAST_DATA names."""
+    folder = os.environ.get("CRNFAST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set CRNFAST_DATA to the folder of reference data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs `crnfast` in a new process, and checks that it shows no traceback."""
+
+    def run(*arguments, **options):
+        done = subprocess.run(
+            [sys.executable, "-m", "crnfast", *map(str, arguments)], capture_output=True, text=True, **options
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
