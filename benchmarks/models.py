@@ -14,7 +14,7 @@ from pathlib import Path
 
 
 class Unavailable(Exception):
-    """A model or a peer cannot be used here. The message says why."""
+    """A model's file is missing. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -188,19 +188,23 @@ MODELS = [
 ]
 
 
+def write_all(models: list[Model], folder: Path) -> dict[Model, Path]:
+    """The file of each model that is available. Prints why any other is not."""
+    files = {}
+    for model in models:
+        try:
+            files[model] = model.write(folder)
+        except Unavailable as reason:
+            print(f"- Skipped {model.name}: {reason}")
+    return files
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Write the benchmark models and their end times.")
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
-    end_times = {}
-    for model in MODELS:
-        try:
-            model.write(folder)
-        except Unavailable as reason:
-            print(f"skipped {model.name}: {reason}")
-        else:
-            end_times[model.name] = model.t_end
+    end_times = {model.name: model.t_end for model in write_all(MODELS, folder)}
     (folder / "t_end.json").write_text(json.dumps(end_times, indent=1) + "\n", encoding="utf-8")
 
 
