@@ -1,0 +1,92 @@
+"""Expression trees to tapes."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+from crnfast.expr._tape import OPCODES, Load, Tape
+from crnfast.expr.tree import Call, Chain, Expression, Name, Number
+
+# What these names mean unless the model defines them.
+CLOCK = ("time", "time()", "t")
+CONSTANTS = {"pi": math.pi, "_pi": math.pi, "_pi()": math.pi, "_e": math.e, "_e()": math.e}
+
+_SIGNS = {"add": 1.0, "subtract": -1.0}
+
+
+class TapeBuilder:
+    """Gathers instructions. Each method that adds some returns the register of their result.
+
+    `species` and `parameters` give the positions of names in the tape's two input arrays. The caller checks
+    names first, since it knows the place to report.
+    """
+
+    def __init__(self, species: Mapping[str, int], parameters: Mapping[str, int]) -> None:
+        self._species = species
+        self._parameters = parameters
+        self._registers: dict[str, int] = {}
+        self._instructions: list[int] = []
+        self._constants: list[float] = []
+        self._term_species: list[int] = []
+        self._term_weights: list[float] = []
+
+    def bind(self, name: str, register: int) -> None:
+        """From now on, `name` stands for this register."""
+        self._registers[name] = register
+
+    def parameter(self, position: int) -> int:
+        return self._instruction(Load.PARAMETER, position)
+
+    def apply(self, operation: str, *registers: int) -> int:
+        return self._instruction(OPCODES[operation], *registers)
+
+    def emit(self, expression: Expression) -> int:
+        if isinstance(expression, Number):
+            self._constants.append(expression.value)
+            return self._instruction(Load.CONSTANT, len(self._constants) - 1)
+        if isinstance(expression, Name):
+            if expression.name not in self._registers:
+                self.bind(expression.name, self._load(expression.name))
+            return self._registers[expression.name]
+        if isinstance(expression, Call):
+            return self.apply(expression.operation, *map(self.emit, expression.operands))
+        done, register = self._start_of(expression)
+        for operation, operand in zip(
+            expression.operations[done - 1 :], expression.operands[done:], strict=True
+        ):
+            register = self.apply(operation, register, self.emit(operand))
+        return register
+
+    def build(self, outputs: Iterable[int]) -> Tape:
+        """The tape whose outputs are these registers."""
+        registers = list(outputs)
+        return Tape(self._instructions, self._constants, self._term_species, self._term_weights, registers)
+
+    def _instruction(self, opcode: int, a: int = 0, b: int = 0, c: int = 0) -> int:
+        self._instructions += (opcode, a, b, c)
+        return len(self._instructions) // 4 - 1
+
+    def _load(self, name: str) -> int:
+        if name in self._species:
+            return self._instruction(Load.SPECIES, self._species[name])
+        if name in self._parameters:
+            return self.parameter(self._parameters[name])
+        return self._instruction(Load.TIME) if name in CLOCK else self.emit(Number(CONSTANTS[name]))
+
+    def _start_of(self, chain: Chain) -> tuple[int, int]:
+        """Emits a chain's first operand, or all the weighted species that begin a sum, and says how many."""
+        first = len(self._term_species)
+        if chain.operations[0] in _SIGNS:
+            for operation, operand in zip(("add", *chain.operations), chain.operands, strict=True):
+                weight = _SIGNS[operation]
+                if isinstance(operand, Chain) and operand.operations == ("multiply",):
+                    factor, operand = operand.operands
+                    if not isinstance(factor, Number):
+                        break
+                    weight *= factor.value
+                if not isinstance(operand, Name) or operand.name not in self._species:
+                    break
+                self._term_species.append(self._species[operand.name])
+                self._term_weights.append(weight)
+        if count := len(self._term_species) - first:
+            return count, self._instruction(Load.WEIGHTED_SUM, first, first + count)
+        return 1, self.emit(chain.operands[0])

@@ -1,0 +1,200 @@
+/* The operations of expression tapes: one table gives each one's value and its bounds.
+ *
+ * Bounds hold the rounded result that the value column gives, not the exact one. Correct rounding is
+ * monotonic, so arithmetic needs no outward rounding; libm's functions get a small margin.
+ */
+#ifndef CRN_OPERATIONS_H
+#define CRN_OPERATIONS_H
+
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+
+/* Both ends are NaN if the value may be NaN. */
+typedef struct {
+    double low, high;
+} crn_interval;
+
+/* Name, number of operands, value from doubles a, b, c, and bounds from intervals a, b, c. */
+#define CRN_OPERATIONS(X) \
+    X(add, 2, a + b, CRN_CORNERS(a, +, b)) \
+    X(subtract, 2, a - b, CRN_CORNERS(a, -, b)) \
+    X(multiply, 2, a * b, crn_product_bounds(a, b)) \
+    X(divide, 2, a / b, crn_may_be_zero(b) ? CRN_UNKNOWN : CRN_CORNERS(a, /, b)) \
+    X(pow, 2, pow(a, b), crn_power_bounds(a, b)) \
+    X(negate, 1, -a, crn_span(-a.high, -a.low)) \
+    X(min, 2, crn_min(a, b), crn_span(crn_min(a.low, b.low), crn_min(a.high, b.high))) \
+    X(max, 2, crn_max(a, b), crn_span(crn_max(a.low, b.low), crn_max(a.high, b.high))) \
+    X(less, 2, CRN_COMPARE(a, <, b), CRN_ORDER_BOUNDS(a, <, b)) \
+    X(less_equal, 2, CRN_COMPARE(a, <=, b), CRN_ORDER_BOUNDS(a, <=, b)) \
+    X(greater, 2, CRN_COMPARE(a, >, b), CRN_ORDER_BOUNDS(a, >, b)) \
+    X(greater_equal, 2, CRN_COMPARE(a, >=, b), CRN_ORDER_BOUNDS(a, >=, b)) \
+    X(equal, 2, CRN_COMPARE(a, ==, b), crn_equal_bounds(a, b)) \
+    X(not_equal, 2, CRN_COMPARE(a, !=, b), crn_not_bounds(crn_equal_bounds(a, b))) \
+    X(not, 1, crn_not(a), crn_not_bounds(a)) \
+    X(and, 2, crn_and(a, b), crn_and_bounds(a, b)) \
+    X(or, 2, crn_not(crn_and(crn_not(a), crn_not(b))), \
+      crn_not_bounds(crn_and_bounds(crn_not_bounds(a), crn_not_bounds(b)))) \
+    X(if, 3, isnan(a) ? NAN : a != 0 ? b : c, crn_if_bounds(a, b, c)) \
+    X(abs, 1, fabs(a), crn_abs_bounds(a)) \
+    X(sign, 1, crn_sign(a), crn_ends(crn_sign, a)) \
+    X(floor, 1, floor(a), crn_ends(floor, a)) \
+    X(ceil, 1, ceil(a), crn_ends(ceil, a)) \
+    X(rint, 1, crn_round_half_up(a), crn_ends(crn_round_half_up, a)) \
+    X(sqrt, 1, sqrt(a), crn_ends(sqrt, a)) \
+    X(exp, 1, exp(a), crn_monotonic(exp, a)) \
+    X(ln, 1, log(a), crn_monotonic(log, a)) \
+    X(log2, 1, log2(a), crn_monotonic(log2, a)) \
+    X(log10, 1, log10(a), crn_monotonic(log10, a)) \
+    X(sin, 1, sin(a), crn_wave_bounds(sin, a)) \
+    X(cos, 1, cos(a), crn_wave_bounds(cos, a)) \
+    X(tan, 1, tan(a), crn_tan_bounds(a)) \
+    X(asin, 1, asin(a), crn_monotonic(asin, a)) \
+    X(acos, 1, acos(a), crn_monotonic(acos, a)) \
+    X(atan, 1, atan(a), crn_monotonic(atan, a)) \
+    X(sinh, 1, sinh(a), crn_monotonic(sinh, a)) \
+    X(cosh, 1, cosh(a), crn_monotonic(cosh, crn_abs_bounds(a))) \
+    X(tanh, 1, tanh(a), crn_monotonic(tanh, a)) \
+    X(asinh, 1, asinh(a), crn_monotonic(asinh, a)) \
+    X(acosh, 1, acosh(a), crn_monotonic(acosh, a)) \
+    X(atanh, 1, atanh(a), crn_monotonic(atanh, a))
+
+#define CRN_UNKNOWN ((crn_interval){NAN, NAN})
+#define CRN_LIBM_MARGIN (16 * DBL_EPSILON)
+
+#define CRN_COMPARE(a, op, b) (isunordered(a, b) ? NAN : (double)(a op b))
+#define CRN_ORDER_BOUNDS(a, op, b) crn_span(CRN_COMPARE(a.low, op, b.high), CRN_COMPARE(a.high, op, b.low))
+#define CRN_CORNERS(a, op, b) \
+    crn_hull(crn_span(a.low op b.low, a.low op b.high), crn_span(a.high op b.low, a.high op b.high))
+
+/* Unlike fmin and fmax, these pass NaN on. */
+static inline double crn_min(double a, double b) { return a < b || isnan(a) ? a : b; }
+static inline double crn_max(double a, double b) { return a > b || isnan(a) ? a : b; }
+
+static inline double crn_sign(double a) { return isnan(a) ? a : (a > 0) - (a < 0); }
+static inline double crn_round_half_up(double a) { return floor(a + 0.5); }
+static inline double crn_not(double a) { return isnan(a) ? a : a == 0; }
+
+/* A false operand settles the answer, so that `B > 0 and A / B > 2` is false at A = B = 0. */
+static inline double crn_and(double a, double b) { return a == 0 || b == 0 ? 0 : isunordered(a, b) ? NAN : 1; }
+
+static inline crn_interval crn_span(double a, double b) { return (crn_interval){crn_min(a, b), crn_max(a, b)}; }
+
+static inline crn_interval crn_hull(crn_interval a, crn_interval b)
+{
+    return (crn_interval){crn_min(a.low, b.low), crn_max(a.high, b.high)};
+}
+
+static inline bool crn_is_point(crn_interval a) { return a.low == a.high; }
+static inline bool crn_is_zero(crn_interval a) { return a.low == 0 && a.high == 0; }
+static inline bool crn_may_be_zero(crn_interval a) { return a.low <= 0 && a.high >= 0; }
+static inline bool crn_is_finite(crn_interval a) { return isfinite(a.low) && isfinite(a.high); }
+
+/* Allows for libm's error, which never changes a sign. */
+static inline crn_interval crn_widen(crn_interval a)
+{
+    double low = crn_min(a.low, DBL_MAX), high = crn_max(a.high, -DBL_MAX);
+    low -= fabs(low) * CRN_LIBM_MARGIN + DBL_MIN;
+    high += fabs(high) * CRN_LIBM_MARGIN + DBL_MIN;
+    return (crn_interval){a.low >= 0 && low < 0 ? 0 : low, high};
+}
+
+static inline crn_interval crn_ends(double (*f)(double), crn_interval a) { return crn_span(f(a.low), f(a.high)); }
+
+/* The domain of each such function is an interval, so an argument outside it shows as NaN at an end. */
+static inline crn_interval crn_monotonic(double (*f)(double), crn_interval a)
+{
+    return crn_is_point(a) ? crn_ends(f, a) : crn_widen(crn_ends(f, a));
+}
+
+static inline crn_interval crn_abs_bounds(crn_interval a)
+{
+    crn_interval ends = crn_ends(fabs, a);
+    return crn_may_be_zero(a) ? (crn_interval){0, ends.high} : ends;
+}
+
+static inline crn_interval crn_product_bounds(crn_interval a, crn_interval b)
+{
+    if ((crn_may_be_zero(a) && !crn_is_finite(b)) || (crn_may_be_zero(b) && !crn_is_finite(a)))
+        return CRN_UNKNOWN;
+    return CRN_CORNERS(a, *, b);
+}
+
+static inline crn_interval crn_power_bounds(crn_interval a, crn_interval b)
+{
+    bool whole = crn_is_point(b) && isfinite(b.low) && b.low == floor(b.low);
+    if (isunordered(a.low, b.low) || (a.low < 0 && !whole) || (crn_may_be_zero(a) && b.low < 0))
+        return CRN_UNKNOWN;
+    if (whole && fmod(b.low, 2) == 0)
+        a = crn_abs_bounds(a);
+    crn_interval corners = crn_hull(crn_span(pow(a.low, b.low), pow(a.low, b.high)),
+                                    crn_span(pow(a.high, b.low), pow(a.high, b.high)));
+    return crn_is_point(a) && crn_is_point(b) ? corners : crn_widen(corners);
+}
+
+static inline crn_interval crn_wave_bounds(double (*f)(double), crn_interval a)
+{
+    return crn_is_point(a) ? crn_ends(f, a) : crn_is_finite(a) ? (crn_interval){-1, 1} : CRN_UNKNOWN;
+}
+
+/* The poles are the zeros of the cosine, and an interval shorter than 3 holds at most one. */
+static inline crn_interval crn_tan_bounds(crn_interval a)
+{
+    return a.high - a.low < 3 && cos(a.low) * cos(a.high) > 0 ? crn_monotonic(tan, a) : CRN_UNKNOWN;
+}
+
+static inline crn_interval crn_equal_bounds(crn_interval a, crn_interval b)
+{
+    if (isunordered(a.low, b.low))
+        return CRN_UNKNOWN;
+    return (crn_interval){a.low == b.high && a.high == b.low, a.low <= b.high && b.low <= a.high};
+}
+
+static inline crn_interval crn_not_bounds(crn_interval a)
+{
+    return isnan(a.low) ? a : (crn_interval){crn_is_zero(a), crn_may_be_zero(a)};
+}
+
+static inline crn_interval crn_and_bounds(crn_interval a, crn_interval b)
+{
+    if (crn_is_zero(a) || crn_is_zero(b))
+        return (crn_interval){0, 0};
+    if (isunordered(a.low, b.low))
+        return CRN_UNKNOWN;
+    return (crn_interval){!crn_may_be_zero(a) && !crn_may_be_zero(b), 1};
+}
+
+static inline crn_interval crn_if_bounds(crn_interval a, crn_interval b, crn_interval c)
+{
+    return isnan(a.low) ? a : crn_is_zero(a) ? c : crn_may_be_zero(a) ? crn_hull(b, c) : b;
+}
+
+#define CRN_ROW(name, arity, value, bounds) CRN_OP_##name,
+enum { CRN_OPERATIONS(CRN_ROW) CRN_N_OPERATIONS };
+#undef CRN_ROW
+
+#define CRN_ROW(name, arity, value, bounds) #name,
+static const char *const crn_operation_names[] = {CRN_OPERATIONS(CRN_ROW)};
+#undef CRN_ROW
+
+#define CRN_ROW(name, arity, value, bounds) arity,
+static const int crn_operation_arities[] = {CRN_OPERATIONS(CRN_ROW)};
+#undef CRN_ROW
+
+static inline double crn_operation_value(int operation, double a, double b, double c)
+{
+#define CRN_ROW(name, arity, value, bounds) case CRN_OP_##name: return value;
+    switch (operation) { CRN_OPERATIONS(CRN_ROW) }
+#undef CRN_ROW
+    return NAN;
+}
+
+static inline crn_interval crn_operation_bounds(int operation, crn_interval a, crn_interval b, crn_interval c)
+{
+#define CRN_ROW(name, arity, value, bounds) case CRN_OP_##name: return bounds;
+    switch (operation) { CRN_OPERATIONS(CRN_ROW) }
+#undef CRN_ROW
+    return CRN_UNKNOWN;
+}
+
+#endif
