@@ -4,5 +4,7 @@ from crnfast import errors
 from crnfast._runtime.progress import show_progress
 from crnfast._runtime.version import VERSION as __version__
 from crnfast.errors import Error
+from crnfast.io import load
+from crnfast.model import Network, Reaction
 
-__all__ = ["Error", "__version__", "errors", "show_progress"]
+__all__ = ["Error", "Network", "Reaction", "__version__", "errors", "load", "show_progress"]

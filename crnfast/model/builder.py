@@ -1,0 +1,122 @@
+"""The arguments of `Network(...)` as a `Definition`."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from crnfast.errors import ArgumentTypeError, ModelError, unknown_name
+from crnfast.expr import Expression, Number, parse
+from crnfast.model.definition import Definition, Terms
+from crnfast.model.reaction import Reaction, Value, equation_text, number_or_text
+
+
+def define(
+    reactions: Iterable[Reaction],
+    parameters: Mapping[str, Value] | None,
+    initial: Mapping[str, Value] | None,
+    observables: Mapping[str, Value] | None,
+    fixed: Iterable[str],
+    species: Iterable[str],
+) -> Definition:
+    ids = {name: i for i, name in enumerate(dict.fromkeys(_names("species", species)))}
+    start, term_species, term_amount = [0], [], []
+    rate_ids: dict[Value, int] = {}
+    rates: list[Expression] = []
+    rate_index, given_names, equations = [], [], []
+    for reactants, products, rate, name in _one_way(reactions):
+        for sign, side in ((-1, reactants), (1, products)):
+            for each, count in side.items():
+                term_species.append(ids.setdefault(each, len(ids)))
+                term_amount.append(sign * count)
+        start.append(len(term_species))
+        given_names.append(name)
+        equations.append(name or equation_text(reactants, products))
+        if rate not in rate_ids:
+            rate_ids[rate] = len(rates)
+            rates.append(_tree(f"the rate of reaction {equations[-1]!r}", rate))
+        rate_index.append(rate_ids[rate])
+
+    amounts = _trees("initial", "the initial amount of", initial)
+    fixed = _names("fixed", fixed)
+    for argument, names in (("initial", amounts), ("fixed", fixed)):
+        for name in names:
+            if name not in ids:
+                error = unknown_name("species", name, ids)
+                raise type(error)(f"{argument}=: {error} (list a species of no reaction in species=)")
+    zero = Number(0.0)
+    return Definition(
+        species=tuple(ids),
+        fixed=tuple(sorted({ids[name] for name in fixed})),
+        initial=tuple(amounts.get(name, zero) for name in ids),
+        parameters=_trees("parameters", "parameter", parameters),
+        observables=_trees("observables", "observable", observables),
+        terms=Terms(*(np.array(each, np.int32) for each in (start, term_species, term_amount))),
+        rates=tuple(rates),
+        rate_index=np.array(rate_index, np.int32),
+        naming=_unique_names(given_names, equations),
+    )
+
+
+def _one_way(
+    reactions: Iterable[Reaction],
+) -> Iterator[tuple[Mapping[str, int], Mapping[str, int], Value, str | None]]:
+    if isinstance(reactions, str) or not isinstance(reactions, Iterable):
+        raise ArgumentTypeError(
+            f"reactions must be a list of Reaction, not {reactions!r}; load() reads files"
+        )
+    for reaction in reactions:
+        if not isinstance(reaction, Reaction):
+            raise ArgumentTypeError(
+                f"each reaction must be like Reaction('A -> B', rate=1), not {reaction!r}"
+            )
+        rate, name = reaction.rate, reaction.name
+        if isinstance(rate, tuple):
+            yield reaction.reactants, reaction.products, rate[0], name
+            yield reaction.products, reaction.reactants, rate[1], name and f"{name}_reverse"
+        else:
+            yield reaction.reactants, reaction.products, rate, name
+
+
+def _unique_names(given_names: list[str | None], equations: list[str]) -> tuple[str, ...]:
+    """The given names, and for the others the equation, with "(2)" and so on where it repeats."""
+    taken = Counter(filter(None, given_names))
+    for name, count in taken.items():
+        if count > 1:
+            raise ModelError(f"{count} reactions are named {name!r}; give each a name of its own")
+    names = []
+    for given, equation in zip(given_names, equations, strict=True):
+        name = equation
+        if not given:
+            while name in taken:
+                taken[equation] += 1
+                name = f"{equation} ({taken[equation]})"
+            taken[name] = 1
+        names.append(name)
+    return tuple(names)
+
+
+def _names(argument: str, names: Any) -> list[str]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise ArgumentTypeError(f"{argument} must be a list of names, not {names!r}")
+    names = list(names)
+    for name in names:
+        if not isinstance(name, str) or not name:
+            raise ArgumentTypeError(
+                f"the names in {argument} must be strings that are not empty, not {name!r}"
+            )
+    return [str(name) for name in names]
+
+
+def _trees(argument: str, what: str, values: Any) -> dict[str, Expression]:
+    if values is None:
+        return {}
+    if not hasattr(values, "keys"):
+        raise ArgumentTypeError(f"{argument} must map names to values, as a dict does, not {values!r}")
+    return {name: _tree(f"{what} {name!r}", values[name]) for name in _names(argument, values.keys())}
+
+
+def _tree(place: str, value: Any) -> Expression:
+    value = number_or_text(place, value)
+    return parse(value, place) if isinstance(value, str) else Number(value)

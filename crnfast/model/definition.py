@@ -1,0 +1,99 @@
+"""What the builder and the readers of files hand to `Network`, and what engines get from it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast.expr import Expression
+from crnfast.model._arrays import reactants_and_changes
+
+Ints: TypeAlias = NDArray[np.int32]
+Floats: TypeAlias = NDArray[np.float64]
+
+MAX_ORDER = 1000
+MAX_COEFFICIENT = 10**9
+
+
+class Arrays(NamedTuple):
+    """A network's structure. Reaction r owns the entries from `start[r]` up to `start[r + 1]`."""
+
+    reactant_start: Ints
+    reactant_species: Ints  # Sorted within a reaction, repeated by multiplicity, fixed species included.
+    change_start: Ints
+    change_species: Ints  # Fixed species are left out.
+    change_amount: Ints  # Net, and never zero.
+
+
+class Terms(NamedTuple):
+    """Both sides of every reaction as written. Reactants have negative amounts; a species may repeat."""
+
+    start: Ints
+    species: Ints
+    amount: Ints
+
+
+class Numbering(NamedTuple):
+    """Each reaction's number in its file and its rule, from which its name is made on demand."""
+
+    numbers: Ints
+    labels: tuple[str | None, ...]
+    label_index: Ints
+
+    def names(self) -> tuple[str, ...]:
+        prefixes = [f"{label}." if label else "R" for label in self.labels]
+        pairs = zip(self.label_index.tolist(), self.numbers.tolist(), strict=True)
+        return tuple([f"{prefixes[index]}{number}" for index, number in pairs])
+
+    def rules(self) -> tuple[str, ...] | None:
+        if not any(self.labels):
+            return None
+        pairs = zip(self.label_index.tolist(), self.numbers.tolist(), strict=True)
+        return tuple([self.labels[index] or f"R{number}" for index, number in pairs])
+
+
+class Source(NamedTuple):
+    """Where a model's parts stand in its file."""
+
+    path: str
+    lines: Mapping[str, int]  # Of species, parameters and observables.
+    reaction_lines: Ints
+
+
+class Definition(NamedTuple):
+    """A network as it was described. `Network` checks its names and values."""
+
+    species: tuple[str, ...]
+    fixed: tuple[int, ...]
+    initial: tuple[Expression, ...]
+    parameters: Mapping[str, Expression]
+    observables: Mapping[str, Expression]
+    terms: Terms
+    rates: tuple[Expression, ...]  # Large networks have few distinct ones.
+    rate_index: Ints
+    naming: tuple[str, ...] | Numbering
+    source: Source | None = None
+    molecules_per_unit: float = 1.0
+
+    def arrays(self) -> Arrays:
+        is_fixed = np.zeros(len(self.species), np.bool_)
+        is_fixed[list(self.fixed)] = True
+        return Arrays(*map(read_only, reactants_and_changes(*self.terms, is_fixed)))
+
+    def reaction_names(self) -> tuple[str, ...]:
+        return self.naming.names() if isinstance(self.naming, Numbering) else self.naming
+
+    def place(self, what: str, name: str) -> str:
+        """The start of a message about a named part, such as "a.net, line 3: parameter 'k'"."""
+        line = f"{self.source.path}, line {self.source.lines[name]}: " if self.source else ""
+        return f"{line}{what} {name!r}"
+
+    def rate_place(self, reaction: int) -> str:
+        line = f"{self.source.path}, line {self.source.reaction_lines[reaction]}: " if self.source else ""
+        return f"{line}the rate of reaction {self.reaction_names()[reaction]!r}"
+
+
+def read_only(array: Ints) -> Ints:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,122 @@
+"""The names of a model: what each one is, what it may read, and the order in which to work them out."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+
+from crnfast.errors import ModelError, UnknownNameError, UnsupportedError, unknown_name
+from crnfast.expr import CLOCK, CONSTANTS, Expression, Name, Number, Tape, TapeBuilder, names_in, parse
+from crnfast.model.definition import Definition
+
+NO_LAWS = "rates that follow the state or the time (law=) are not supported"
+
+
+class Scope:
+    """Checks every name in a definition, and compiles expressions over them."""
+
+    def __init__(self, definition: Definition) -> None:
+        self._definition = d = definition
+        self.species = {name: i for i, name in enumerate(d.species)}
+        self.parameters = {name: i for i, name in enumerate(d.parameters)}
+        # An observable may repeat a species' name to stand for just that species.
+        self._observables = {
+            name: tree
+            for name, tree in d.observables.items()
+            if name not in self.species or tree != Name(name)
+        }
+        self._refuse_shared_names()
+        self._known = {**self._observables, **self.parameters, **self.species}
+
+        self._reads: dict[str, list[str]] = {}  # The parameters and observables that each of those reads.
+        for name, tree in d.parameters.items():
+            if not isinstance(tree, Number):
+                self._reads[name] = self._constant_reads(tree, partial(d.place, "parameter", name))
+        for name, tree in self._observables.items():
+            self._reads[name] = self._output_reads(tree, partial(d.place, "observable", name))
+        self.order = self._order()
+
+        self._read_by_rates: set[str] = set()
+        self._read_by_amounts: set[str] = set()
+        for i, tree in enumerate(d.rates):
+            if not isinstance(tree, Number):
+                self._read_by_rates.update(self._constant_reads(tree, partial(self._rate_place, i), NO_LAWS))
+        for name, tree in zip(d.species, d.initial, strict=True):
+            if not isinstance(tree, Number):
+                place = partial(d.place, "the initial amount of", name)
+                self._read_by_amounts.update(self._constant_reads(tree, place))
+
+    def output_tape(self, expressions: Sequence[str]) -> Tape:
+        trees = [Name(text) if text in self._known else parse(text) for text in expressions]
+        reads = []
+        for text, tree in zip(expressions, trees, strict=True):
+            reads += self._output_reads(tree, partial(str, "" if tree == Name(text) else repr(text)))
+        needed = self._reach(reads)
+        builder = TapeBuilder(self.species, self.parameters)
+        for name in self.order:
+            if name in needed and name in self._observables:
+                builder.bind(name, builder.emit(self._observables[name]))
+        return builder.build(map(builder.emit, trees))
+
+    def parameters_of_amounts_only(self) -> set[str]:
+        """The parameters that set initial amounts, and reach no rate and no observable."""
+        return self._reach(self._read_by_amounts) - self._reach([*self._read_by_rates, *self._observables])
+
+    def _reach(self, names: Iterable[str]) -> set[str]:
+        reached = set(names)
+        for name in reversed(self.order):
+            if name in reached:
+                reached.update(self._reads.get(name, ()))
+        return reached
+
+    def _order(self) -> list[str]:
+        try:
+            return list(TopologicalSorter(self._reads).static_order())
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+            place = self._definition.place(
+                "parameter" if cycle[0] in self.parameters else "observable", cycle[0]
+            )
+            shown = cycle if len(cycle) <= 12 else [*cycle[:9], "...", *cycle[-2:]]
+            raise ModelError(f"{place} is defined through itself: {' -> '.join(shown)}") from None
+
+    def _refuse_shared_names(self) -> None:
+        kinds: dict[str, Mapping[str, object]] = {
+            "species": self.species,
+            "parameter": self.parameters,
+            "observable": self._observables,
+        }
+        for first, second in (
+            ("species", "parameter"),
+            ("species", "observable"),
+            ("parameter", "observable"),
+        ):
+            if shared := kinds[first].keys() & kinds[second].keys():
+                place = self._definition.place(second, min(shared))
+                raise ModelError(f"{place} has the name of a {first}; rename one of them")
+
+    def _rate_place(self, rate: int) -> str:
+        return self._definition.rate_place(self._definition.rate_index.tolist().index(rate))
+
+    def _constant_reads(
+        self, tree: Expression, place: Callable[[], str], rule: str = "it may read only parameters"
+    ) -> list[str]:
+        names = names_in(tree)
+        for name in names:
+            if name in self.parameters:
+                continue
+            if name in self._known:
+                kind = "species" if name in self.species else "observable"
+                raise UnsupportedError(f"{place()} reads the {kind} {name!r}, but {rule}")
+            if name in CLOCK:
+                raise UnsupportedError(f"{place()} reads the time, {name!r}, but {rule}")
+            if name not in CONSTANTS:
+                raise UnknownNameError(f"{place()}: {unknown_name('parameter', name, self.parameters)}")
+        return [name for name in names if name in self.parameters]
+
+    def _output_reads(self, tree: Expression, place: Callable[[], str]) -> list[str]:
+        names = [name for name in names_in(tree) if name not in self.species]
+        for name in names:
+            if name not in self._known and name not in CLOCK and name not in CONSTANTS:
+                error = unknown_name("species, observable or parameter", name, self._known)
+                raise UnknownNameError(f"{place()}: {error}") if place() else error
+        return [name for name in names if name in self._known]
