@@ -33,8 +33,9 @@ NUMBER: /{NUMBER}/
 
 OPERATORS = {symbol: operation for operation, (symbol, _) in INFIX.items()}
 OPERATORS |= {"||": "or", "&&": "and", "~=": "not_equal", "**": "pow"}
-FUNCTIONS = {name: name for name in ARITIES if name not in INFIX | PREFIX} | {"log": "ln", "pow": "pow"}
-FUNCTIONS_OF_ANY_NUMBER = {"min": "min", "max": "max", "sum": "add", "avg": "add"}
+OF_ANY_NUMBER = {"min": "min", "max": "max", "sum": "add", "avg": "add"}
+FUNCTIONS = {name: name for name in ARITIES if name not in INFIX | PREFIX}
+FUNCTIONS |= {"log": "ln", "pow": "pow", **OF_ANY_NUMBER}
 
 QUOTING_HINT = "put a name such as `A(b!1).B(a!1)` in backticks or quotes"
 HINTS = {
@@ -98,23 +99,21 @@ class _Builder(Transformer[Token, _Part]):
 
     def call(self, token: Token, *operands: _Part) -> _Part:
         name = str(token)
-        if not operands and name not in FUNCTIONS | FUNCTIONS_OF_ANY_NUMBER:
-            return _part(Name(f"{name}()"))  # BioNetGen writes species, functions and the time so.
-        if operands and name in FUNCTIONS_OF_ANY_NUMBER:
-            joined = _part(
-                chain(FUNCTIONS_OF_ANY_NUMBER[name], *(each.tree() for each in operands)), operands
-            )
-            if name == "avg":
-                return _part(chain("divide", joined.tree(), Number(float(len(operands)))), [joined])
-            return joined
-        if name not in FUNCTIONS | FUNCTIONS_OF_ANY_NUMBER:
-            unknown = unknown_name("function", name, FUNCTIONS | FUNCTIONS_OF_ANY_NUMBER)
-            raise ModelError(f"{unknown} (if it is a species, {QUOTING_HINT})")
-        if name in FUNCTIONS_OF_ANY_NUMBER:
-            raise ModelError(f"{name} needs at least one argument")
-        if len(operands) != (arity := ARITIES[FUNCTIONS[name]]):
-            raise ModelError(f"{name} takes {arity} argument{'s' * (arity > 1)}, not {len(operands)}")
-        return _call(FUNCTIONS[name], *operands)
+        if name not in FUNCTIONS:
+            if not operands:
+                return _part(Name(f"{name}()"))  # BioNetGen writes species, functions and the time so.
+            raise ModelError(f"{unknown_name('function', name, FUNCTIONS)} (for a species, {QUOTING_HINT})")
+        operation = FUNCTIONS[name]
+        if name not in OF_ANY_NUMBER:
+            if len(operands) != (arity := ARITIES[operation]):
+                raise ModelError(f"{name} takes {arity} argument{'s' * (arity > 1)}, not {len(operands)}")
+            return _call(operation, *operands)
+        if not operands:
+            raise ModelError(f"{name} takes at least 1 argument")
+        joined = _part(chain(operation, *(each.tree() for each in operands)), operands)
+        if name == "avg":
+            return _part(chain("divide", joined.tree(), Number(float(len(operands)))), [joined])
+        return joined
 
 
 _PARSER = Lark(GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())

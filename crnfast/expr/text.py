@@ -27,10 +27,15 @@ INFIX = {
 PREFIX = {"negate": "-", "not": "!"}
 PREFIX_BINDING = 6
 
+_is_identifier = re.compile(IDENTIFIER).fullmatch
+
 
 def quote(name: str) -> str:
     """A name as it is written in an expression or an equation."""
-    return name if re.fullmatch(IDENTIFIER, name) and name not in ("and", "or", "not") else f"`{name}`"
+    if _is_identifier(name) and name not in ("and", "or", "not"):
+        return name
+    mark = "`" if "`" not in name else "'" if "'" not in name else '"'
+    return mark + name + mark
 
 
 def to_text(expression: Expression, outer_binding: int = 0) -> str:

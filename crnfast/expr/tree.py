@@ -44,9 +44,9 @@ def names_in(expression: Expression) -> list[str]:
     names: dict[str, None] = {}
     nodes = [expression]
     for node in nodes:
-        if isinstance(node, Name):
+        if type(node) is Name:
             names[node.name] = None
-        elif not isinstance(node, Number):
+        elif type(node) is Chain or type(node) is Call:
             nodes += node.operands
     return list(names)
 

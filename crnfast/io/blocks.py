@@ -47,7 +47,7 @@ def split_blocks(text: str, path: str) -> tuple[dict[str, Block], list[Block]]:
         position, line = marker.end() + 1, line + 1
     if open_name is not None:
         raise ModelError(
-            f"{path} is cut short: 'begin {open_name}' on line {line - 1} has no 'end {open_name}'"
+            f"{path} is cut short: the block that begins on line {line - 1} has no 'end {open_name}'"
         )
     return blocks, [*outside, Block(text[position:], line)]
 

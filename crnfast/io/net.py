@@ -6,7 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from crnfast.errors import ModelError, UnsupportedError
-from crnfast.expr import CLOCK, Expression, Name, Number, TapeBuilder, chain, names_in, parse, substitute
+from crnfast.expr import (
+    CLOCK,
+    Chain,
+    Expression,
+    Name,
+    Number,
+    TapeBuilder,
+    chain,
+    names_in,
+    parse,
+    substitute,
+)
 from crnfast.expr.text import IDENTIFIER, NUMBER
 from crnfast.io._net import scan_reactions
 from crnfast.io.blocks import Block, split_blocks
@@ -26,8 +37,8 @@ _ENTRIES = {
 }
 _HEADER = re.compile(r"(?:version|setOption|substanceUnits)\s*\(.*\);?")
 _LAW = re.compile(r"(?:\S+\*)?(Sat|MM|Hill|Arrhenius|FunctionProduct)(?:\s+\w|\()")
-_RULES = re.compile(r"([\w(),]+)(?:\s+unit_conversion=.*)?")
-_MEMBER = re.compile(rf"\s*(?:(-?{NUMBER})\s*\*\s*)?([0-9]{{1,9}})\s*")
+_RULES = re.compile(r"([\w(),]+)(?:\s+unit_conversion=.*|\s*#.*)?")
+_CONVERSION = re.compile(r"unit_conversion=([^\s#]+)")
 
 
 def read_net(text: str, path: str) -> Definition:
@@ -64,8 +75,8 @@ class _Reader:
             rates.append(self.rate(rate.strip(), line))
             rules = _RULES.fullmatch(comment.rstrip())
             labels.append(rules and "+".join(dict.fromkeys(rules[1].split(","))))
-            if conversion := comment.partition("unit_conversion=")[2].strip():
-                conversions[i] = parse(conversion, self.place(line))
+            if conversion := _CONVERSION.search(comment):
+                conversions[i] = parse(conversion[1], self.place(line))
         parameters |= self.constant_functions()
         definition = Definition(
             species=species,
@@ -145,25 +156,24 @@ class _Reader:
         return tuple(names), tuple(fixed), tuple(initial)
 
     def groups(self, species: tuple[str, ...]) -> dict[str, Expression]:
-        members: dict[str, Expression] = {str(i): Name(name) for i, name in enumerate(species, 1)}
+        names = {str(number): Name(name) for number, name in enumerate(species, 1)}
+        weights: dict[str, Number] = {}
         groups = {}
-        for name, text in self.group_texts.items():
-            texts = text.split(",") if text else []
-            for each in texts:
-                if each not in members:
-                    members[each] = self.member(each, species, self.lines[name])
-            groups[name] = chain("add", *map(members.__getitem__, texts)) if texts else Number(0.0)
+        for group, text in self.group_texts.items():
+            members: list[Expression] = []
+            for member in text.split(",") if text else ():
+                weight, star, number = member.strip().rpartition("*")
+                if star and weight not in weights and re.fullmatch(f"-?{NUMBER}", weight):
+                    weights[weight] = Number(float(weight))
+                if number not in names or (star and weight not in weights):
+                    raise ModelError(
+                        f"{self.place(self.lines[group])}: {member[:40]!r} is not a species number "
+                        f"from 1 to {len(species)}, or a weighted one such as 2*1"
+                    )
+                name = names[number]
+                members.append(Chain(("multiply",), (weights[weight], name)) if star else name)
+            groups[group] = chain("add", *members) if members else Number(0.0)
         return groups
-
-    def member(self, text: str, species: tuple[str, ...], line: int) -> Expression:
-        fields = _MEMBER.fullmatch(text)
-        if not fields or not 1 <= int(fields[2]) <= len(species):
-            raise ModelError(
-                f"{self.place(line)}: {text[:40]!r} is not a species number from 1 to {len(species)}, "
-                "or a weighted one such as 2*1"
-            )
-        name = Name(species[int(fields[2]) - 1])
-        return chain("multiply", Number(float(fields[1])), name) if fields[1] else name
 
     def rate(self, text: str, line: int) -> Expression:
         if law := _LAW.match(text):

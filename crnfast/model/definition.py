@@ -42,7 +42,7 @@ class Numbering(NamedTuple):
     label_index: Ints
 
     def names(self) -> tuple[str, ...]:
-        prefixes = [f"{label}." if label else "R" for label in self.labels]
+        prefixes = [f"{label or 'R'}." for label in self.labels]
         pairs = zip(self.label_index.tolist(), self.numbers.tolist(), strict=True)
         return tuple([f"{prefixes[index]}{number}" for index, number in pairs])
 
@@ -50,7 +50,7 @@ class Numbering(NamedTuple):
         if not any(self.labels):
             return None
         pairs = zip(self.label_index.tolist(), self.numbers.tolist(), strict=True)
-        return tuple([self.labels[index] or f"R{number}" for index, number in pairs])
+        return tuple([self.labels[index] or f"R.{number}" for index, number in pairs])
 
 
 class Source(NamedTuple):

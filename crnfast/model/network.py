@@ -69,6 +69,9 @@ class Network:
             _evaluator=Evaluator(definition, scope, arrays),
         )
 
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError(f"cannot change {name!r}: a Network is immutable; override values in a run")
 
@@ -78,7 +81,8 @@ class Network:
         d = self.definition
         return (
             f"<Network{f' from {d.source.path}' if d.source else ''}: {len(d.species):,} species, "
-            f"{len(d.rate_index):,} reactions, {len(d.parameters):,} parameters, {len(d.observables):,} observables>"
+            f"{len(d.rate_index):,} reactions, {len(d.parameters):,} parameters, "
+            f"{len(d.observables):,} observables>"
         )
 
     @cached_property

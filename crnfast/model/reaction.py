@@ -94,8 +94,12 @@ def number_or_text(what: str, value: Any) -> Value:
     """A rate, an amount or a parameter as a float or the text of an expression."""
     if isinstance(value, str):
         return str(value)
-    if not isinstance(value, float | Real):
-        raise ArgumentTypeError(f"{what} must be a number or an expression in a string, not {value!r}")
+    return real_number(what, value, "a number or an expression in a string")
+
+
+def real_number(what: str, value: Any, wanted: str = "one real number") -> float:
+    if not isinstance(value, (float, int, Real)):  # The first two are much quicker to test.
+        raise ArgumentTypeError(f"{what} must be {wanted}, not {value!r}")
     try:
         return float(value)
     except OverflowError:

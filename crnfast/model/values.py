@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crnfast.errors import ArgumentError, ArgumentTypeError, ModelError, unknown_name
-from crnfast.expr import Number, TapeBuilder, names_in, to_text
+from crnfast.expr import Number, TapeBuilder, names_in
 from crnfast.model._arrays import first_impossible
 from crnfast.model.definition import Arrays, Definition, Floats
+from crnfast.model.reaction import real_number
 from crnfast.model.scope import Scope
 
 _NO_SPECIES = np.empty(0)
@@ -54,9 +55,12 @@ class Evaluator:
 
         self._factors = None
         if (unit := definition.molecules_per_unit) != 1:
-            exponents = [np.zeros(n), 1.0 - np.diff(arrays.reactant_start), np.ones(len(amounts))]
-            with np.errstate(over="ignore"):
-                self._factors = unit ** np.concatenate(exponents)
+            orders = np.diff(arrays.reactant_start)
+            if abs(np.log10(unit)) * max(orders.max(initial=0) - 1, 1) > 300:
+                raise ModelError(
+                    f"{unit:g} molecules per unit scales a rate past what floating point can hold"
+                )
+            self._factors = unit ** np.concatenate([np.zeros(n), 1.0 - orders, np.ones(len(amounts))])
         self.defaults = self.evaluate(None, None, None)
 
     def evaluate(
@@ -76,7 +80,7 @@ class Evaluator:
                 )
         values = self._tape(_NO_SPECIES, inputs).take(self._sources)
         if self._factors is not None:
-            with np.errstate(over="ignore", invalid="ignore"):
+            with np.errstate(over="ignore"):
                 values *= self._factors
         if state is not None:
             values[amounts_start:] = self._checked_state(state)
@@ -114,7 +118,7 @@ class Evaluator:
                 place, tree = f"the amount given for {name!r}", Number(values[index])
         ids = self._scope.parameters
         inputs = [f"{name} = {values[ids[name]]:g}" for name in names_in(tree) if name in ids]
-        cause = f" ({to_text(tree)}, with {', '.join(inputs)})" if inputs else ""
+        cause = f", from {', '.join(inputs)}" if inputs else ""
         return ModelError(f"{place} is {values[index]:g}{cause}; it must be finite and not negative")
 
 
@@ -128,10 +132,5 @@ def _overrides(
     for name, value in given.items():
         if name not in ids:
             raise unknown_name(kind, name, ids)
-        try:
-            number = float(value) if getattr(value, "ndim", 0) == 0 and not isinstance(value, str) else None
-        except (TypeError, ValueError, OverflowError):
-            number = None
-        if number is None:
-            raise ArgumentTypeError(f"{argument}[{name!r}] must be one floating-point number, not {value!r}")
+        number = value if type(value) is float else real_number(f"{argument}[{name!r}]", value)
         yield name, ids[name], number
