@@ -3,7 +3,7 @@
 import re
 
 from crnfast.errors import ModelError
-from crnfast.expr.text import IDENTIFIER, NUMBER
+from crnfast.expr.text import IDENTIFIER, NUMBER, shortened
 from crnfast.expr.tree import Chain, Expression, Name, Number
 
 # Nearly every value in a model is a number, a name or a product of them such as `(2*k)/V`. Reading those
@@ -26,5 +26,4 @@ def parse(text: str, place: str = "") -> Expression:
     try:
         return parse_in_full(text)
     except ModelError as error:
-        shown = text if len(text) <= 80 else f"{text[:77]}..."
-        raise ModelError(f"{place}{': ' if place else ''}cannot read {shown!r}: {error}") from None
+        raise ModelError(f"{place}{': ' if place else ''}cannot read {shortened(text)!r}: {error}") from None

@@ -59,3 +59,8 @@ def to_text(expression: Expression, outer_binding: int = 0) -> str:
     else:
         return f"{operations[0]}({', '.join(map(to_text, expression.operands))})"
     return text if binding > outer_binding else f"({text})"
+
+
+def shortened(text: str) -> str:
+    """An expression's text, cut to fit on a line."""
+    return text if len(text) <= 80 else f"{text[:77]}..."

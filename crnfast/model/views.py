@@ -7,6 +7,7 @@ from typing import overload
 
 from crnfast.errors import unknown_name
 from crnfast.expr import Expression, Number, chain, to_text
+from crnfast.expr.text import shortened
 from crnfast.model.definition import Definition
 from crnfast.model.reaction import Reaction, equation_text
 
@@ -28,7 +29,7 @@ class ExpressionTexts(Mapping[str, str]):
         return len(self._trees)
 
     def __repr__(self) -> str:
-        return repr({name: text if len(text) <= 80 else f"{text[:77]}..." for name, text in self.items()})
+        return repr({name: shortened(text) for name, text in self.items()})
 
 
 class Reactions(Sequence[Reaction]):
