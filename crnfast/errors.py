@@ -15,6 +15,10 @@ class ArgumentTypeError(Error, TypeError):
     """An argument is the wrong kind of thing."""
 
 
+class OutOfRangeError(Error, IndexError):
+    """An index lies past the end."""
+
+
 class ModelError(Error, ValueError):
     """A model is malformed, or one of its values is impossible."""
 

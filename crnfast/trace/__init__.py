@@ -1,0 +1,5 @@
+"""Traces of events: in memory, in files, and their windows."""
+
+from crnfast.trace.trace import Trace
+
+__all__ = ["Trace"]

@@ -1,0 +1,88 @@
+"""Where a trace's columns live. Every store gives only ids below the trace's number of event types."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast._runtime.memory import require_memory
+from crnfast.trace._counts import relabel
+
+Events = NDArray[np.unsignedinteger[Any]]
+Times = NDArray[np.float64]
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+BATCH_EVENTS = 1 << 19
+
+_UINT8, _UINT16, _UINT32 = np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.uint32)
+
+
+def id_type(n_types: int) -> np.dtype[np.unsignedinteger[Any]]:
+    """The smallest type that holds the ids of `n_types` event types."""
+    return _UINT8 if n_types <= 1 << 8 else _UINT16 if n_types <= 1 << 16 else _UINT32
+
+
+def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    """Locks an array that nobody else holds. NumPy refuses to unlock the view that this returns."""
+    array.flags.writeable = False
+    return array.view()
+
+
+def batches_of(array: NDArray[Scalar]) -> Iterator[NDArray[Scalar]]:
+    return (array[start : start + BATCH_EVENTS] for start in range(0, len(array), BATCH_EVENTS))
+
+
+class Store(Protocol):
+    @property
+    def timed(self) -> bool: ...
+    @property
+    def events(self) -> Events: ...
+    @property
+    def times(self) -> Times | None: ...
+    def __len__(self) -> int: ...
+    def event_batches(self) -> Iterator[Events]: ...
+    def time(self, index: int) -> float | None: ...
+    def between(self, start: int, stop: int) -> "Store": ...
+    def relabelled(self, labels: Events) -> "Store": ...
+
+
+class ArrayStore:
+    """Read-only arrays in memory."""
+
+    __slots__ = ("events", "times")
+
+    def __init__(self, events: Events, times: Times | None) -> None:
+        self.events = events
+        self.times = times
+
+    @property
+    def timed(self) -> bool:
+        return self.times is not None
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def event_batches(self) -> Iterator[Events]:
+        return batches_of(self.events)
+
+    def time(self, index: int) -> float | None:
+        return None if self.times is None else float(self.times[index])
+
+    def between(self, start: int, stop: int) -> "ArrayStore":
+        return ArrayStore(self.events[start:stop], None if self.times is None else self.times[start:stop])
+
+    def relabelled(self, labels: Events) -> "ArrayStore":
+        require_memory(len(self) * labels.itemsize, "the trace by rule", "save the trace and read the file")
+        events = np.empty(len(self), labels.dtype)
+        for batch, out in zip(self.event_batches(), batches_of(events), strict=True):
+            relabel(batch, labels, out)
+        return ArrayStore(read_only(events), self.times)
+
+    def __getstate__(self) -> tuple[Events, Times | None]:
+        return self.events, self.times
+
+    def __setstate__(self, state: tuple[Events, Times | None]) -> None:
+        events, times = state
+        self.events = read_only(events)
+        self.times = None if times is None else read_only(times)

@@ -1,0 +1,256 @@
+"""The events of one run, in the order in which they fired."""
+
+import operator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crnfast._runtime.arguments import whole_number
+from crnfast._runtime.memory import require_memory
+from crnfast._runtime.progress import progress
+from crnfast.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
+from crnfast.trace._counts import add_counts
+from crnfast.trace.checks import checked_blocks, checked_events, checked_span, checked_times
+from crnfast.trace.header import Blocks, Ending, Header
+from crnfast.trace.naming import NameIndex, group_by_rule
+from crnfast.trace.stores import BATCH_EVENTS, ArrayStore, Events, Store, Times, read_only
+
+
+class Trace:
+    """An immutable sequence of event ids, in memory or in a file.
+
+    `events` is any array of integers from 0, and is copied. `names` has one name for each event type,
+    fired or not, and defaults to the ids as text. `times` and `blocks` have one value for each event and
+    never decrease. `t_start` and `t_end` default to the first and last time.
+    """
+
+    _store: Store
+    _header: Header
+    _ending: Ending
+    _blocks: Blocks | None
+
+    def __init__(
+        self,
+        events: ArrayLike,
+        times: ArrayLike | None = None,
+        names: Iterable[str] | None = None,
+        t_start: float | None = None,
+        t_end: float | None = None,
+        blocks: ArrayLike | None = None,
+    ) -> None:
+        ids, names = checked_events(events, names)
+        clock = None if times is None else checked_times(times, len(ids))
+        t_start, t_end = checked_span(t_start, t_end, clock)
+        self._store = ArrayStore(ids, clock)
+        self._header = Header(names, t_start=t_start)
+        self._ending = Ending(t_end, None, True)
+        self._blocks = None if blocks is None else checked_blocks(blocks, len(ids))
+
+    def __len__(self) -> int:
+        return len(self._store)
+
+    @property
+    def events(self) -> Events:
+        """All the ids as one read-only array. This loads a file's; `chunks` does not."""
+        return self._store.events
+
+    @property
+    def times(self) -> Times | None:
+        """The time of each event, or None if times were not recorded."""
+        return self._store.times
+
+    @property
+    def has_times(self) -> bool:
+        """Whether there are times, without loading them."""
+        return self._store.timed
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The name of each event type."""
+        return self._header.names
+
+    @property
+    def rules(self) -> tuple[str, ...] | None:
+        """The rule that made each event type, where that is known."""
+        return self._header.rules
+
+    @property
+    def n_types(self) -> int:
+        """The number of event types, those that never fired included."""
+        return len(self._header.names)
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """How often each event type fired."""
+        counts = np.zeros(self.n_types, np.int64)
+        done = 0
+        with progress("counting", len(self)) as report:
+            for batch in self.event_batches():
+                add_counts(batch, counts)
+                done += len(batch)
+                report(done)
+        return read_only(counts)
+
+    @property
+    def t_start(self) -> float | None:
+        return self._header.t_start
+
+    @property
+    def t_end(self) -> float | None:
+        return self._ending.t_end
+
+    @cached_property
+    def blocks(self) -> NDArray[np.int64] | None:
+        """The label of each event's block, or None if the trace has no blocks."""
+        if self._blocks is None:
+            return None
+        require_memory(8 * len(self), "the block of every event", "use block_starts")
+        return read_only(np.repeat(self._blocks.labels, np.diff(self._blocks.starts, append=len(self))))
+
+    @property
+    def block_starts(self) -> NDArray[np.int64] | None:
+        """The index of each block's first event."""
+        return _copied(self._blocks and self._blocks.starts)
+
+    @property
+    def complete(self) -> bool:
+        """False if the recording was interrupted, so that the run's later events are missing."""
+        return self._ending.complete
+
+    @property
+    def status(self) -> str | None:
+        """Why the run stopped, if this trace reaches that point."""
+        return self._ending.status
+
+    @property
+    def seed(self) -> int | None:
+        return self._header.seed
+
+    @property
+    def run(self) -> int | None:
+        return self._header.run
+
+    @property
+    def method(self) -> str | None:
+        return self._header.method
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The values with which the run started."""
+        values = self._header.parameter_values
+        return {} if values is None else dict(zip(self._header.parameter_names, values.tolist(), strict=True))
+
+    @property
+    def species(self) -> tuple[str, ...]:
+        return self._header.species
+
+    @property
+    def initial_state(self) -> NDArray[np.float64] | None:
+        """The count of each species at `t_start`. None for a slice that leaves out earlier events."""
+        return _copied(self._header.initial_state)
+
+    @property
+    def changes(self) -> Any:
+        """What each event does to each species, as a SciPy sparse array of species x event types, or None."""
+        if self._header.changes is None:
+            return None
+        from scipy.sparse import csc_array
+
+        start, species, amount = self._header.changes
+        return csc_array((amount, species, start), shape=(len(self.species), self.n_types), copy=True)
+
+    def ids(self, names_or_ids: int | str | Iterable[int | str]) -> NDArray[np.int64]:
+        """The sorted, distinct ids of the given event types. A rule's name gives all its reactions."""
+        return self._name_index.ids(names_or_ids)
+
+    @cached_property
+    def _name_index(self) -> NameIndex:
+        return NameIndex(self._header)
+
+    def event_batches(self) -> Iterator[Events]:
+        """The ids in order, as contiguous read-only arrays of bounded size. All are below `n_types`."""
+        return self._store.event_batches()
+
+    def chunks(self, size: int = BATCH_EVENTS) -> Iterator["Trace"]:
+        """Consecutive slices of `size` events, in constant memory. The last may be shorter."""
+        size = whole_number("size", size, least=1)
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+    def by_rule(self) -> "Trace":
+        """The trace with each event labelled by the rule that made it. Without rules, the trace itself."""
+        if self.rules is None:
+            return self
+        names, labels = group_by_rule(self.names, self.rules)
+        header = self._header._replace(names=names, rules=None, changes=None)
+        return assemble(self._store.relabelled(labels), header, self._ending, self._blocks)
+
+    @overload
+    def __getitem__(self, index: int) -> int: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Trace": ...
+    def __getitem__(self, index: int | slice) -> "int | Trace":
+        try:
+            chosen = range(len(self))[index if isinstance(index, slice) else operator.index(index)]
+        except IndexError:
+            raise OutOfRangeError(f"there is no event {index} in a trace of {len(self)}") from None
+        except (TypeError, ValueError):
+            raise ArgumentTypeError(f"a trace takes an event's index or a slice, not {index!r}") from None
+        if isinstance(chosen, int):
+            return int(self._store.between(chosen, chosen + 1).events[0])
+        if chosen.step != 1:
+            raise ArgumentError("a slice of a trace cannot have a step; slice its .events for that")
+        return self._between(chosen.start, max(chosen.start, chosen.stop))
+
+    def _between(self, start: int, stop: int) -> "Trace":
+        header, ending = self._header, self._ending
+        if start > 0:
+            header = header._replace(t_start=self._time_of_cut(start), initial_state=None)
+        if stop < len(self):
+            ending = ending._replace(t_end=self._time_of_cut(stop), status=None)
+        blocks = self._blocks and self._blocks.between(start, stop)
+        return assemble(self._store.between(start, stop), header, ending, blocks)
+
+    def _time_of_cut(self, index: int) -> float | None:
+        # A cut falls just after the event before it, so that neighbouring slices meet.
+        if index == len(self):
+            return self.t_end
+        return self._store.time(index - 1) if index else self.t_start
+
+    def __iter__(self) -> Iterator[int]:
+        for batch in self.event_batches():
+            yield from batch.tolist()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.events, dtype=dtype, copy=copy)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return assemble, (self._store, self._header, self._ending, self._blocks)
+
+    def __repr__(self) -> str:
+        facts = [f"{len(self):,} events of {self.n_types:,} types"]
+        if self.t_start is not None and self.t_end is not None:
+            facts.append(f"t = {self.t_start:g} to {self.t_end:g}")
+        if not self.has_times:
+            facts.append("no times")
+        if self._blocks is not None:
+            facts.append(f"{len(self._blocks.starts):,} blocks")
+        if not self.complete:
+            facts.append("incomplete")
+        return f"<Trace: {', '.join(facts)}>"
+
+
+def assemble(store: Store, header: Header, ending: Ending, blocks: Blocks | None) -> Trace:
+    """A trace of parts that are already known to be sound."""
+    trace = Trace.__new__(Trace)
+    trace._store = store
+    trace._header = header
+    trace._ending = ending
+    trace._blocks = blocks
+    return trace
+
+
+def _copied(array: NDArray[Any] | None) -> NDArray[Any] | None:
+    return None if array is None else array.copy()
