@@ -6,5 +6,19 @@ from crnfast._runtime.version import VERSION as __version__
 from crnfast.errors import Error
 from crnfast.io import load
 from crnfast.model import Network, Reaction
+from crnfast.results import Result
+from crnfast.stochastic import simulate
+from crnfast.trace import Trace
 
-__all__ = ["Error", "Network", "Reaction", "__version__", "errors", "load", "show_progress"]
+__all__ = [
+    "Error",
+    "Network",
+    "Reaction",
+    "Result",
+    "Trace",
+    "__version__",
+    "errors",
+    "load",
+    "show_progress",
+    "simulate",
+]

@@ -1,0 +1,29 @@
+"""Amounts against time."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_IN_LEGEND = 20
+
+
+def plot_time_courses(
+    times: NDArray[np.float64], series: Mapping[str, NDArray[np.float64]], ax: "Axes | None" = None
+) -> "Axes":
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    lines = [ax.plot(times, values, label=name)[0] for name, values in series.items()]
+    ax.set(xlabel="time", ylabel="amount")
+    if 0 < len(lines) <= MOST_IN_LEGEND:
+        # Names are set afterwards, since matplotlib would hide "_a" and typeset "$a$".
+        legend = ax.legend(lines, [""] * len(lines), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        for text, name in zip(legend.get_texts(), series, strict=True):
+            text.set(text=name, parse_math=False)
+    return ax

@@ -1,0 +1,100 @@
+"""A network's structure as the SSA methods read it. It holds no values, so all runs share it."""
+
+from libc.stdint cimport INT8_MAX
+
+from crnfast._runtime._arrays cimport integers
+from crnfast.stochastic._ssa cimport CRN_INLINE_CHANGES, crn_reaction
+
+import numpy as np
+
+# Padding is spread over several spare counts, or it would chain unrelated events through memory.
+cdef int N_SINKS = 16
+
+
+cdef class CompiledNetwork:
+    def __init__(self, Py_ssize_t n_species, arrays):
+        self.arrays = arrays
+        self.arena = Arena()
+        self.layouts = {}
+        self.n_counts = n_species + 1 + N_SINKS
+        self.largest_change = np.abs(arrays.change_amount).max(initial=1)
+        orders = np.diff(arrays.reactant_start)
+        self.unwatched = <uint8_t*>self.arena.claim(len(orders))
+        self.network.n_species = n_species
+        self.network.n_reactions = len(orders)
+        self.network.max_order = orders.max(initial=0)
+        self.network.factor_start = integers(arrays.reactant_start)
+        self.network.change_start = integers(arrays.change_start)
+        self.network.change_species = integers(arrays.change_species)
+        self.network.change_amount = integers(arrays.change_amount)
+
+        # The first factor owns the reaction in rssa-cr, where a change to it costs one update in all and
+        # a change to another factor costs one for each reaction. So the busiest reactant goes first.
+        species = arrays.reactant_species
+        reactions = np.repeat(np.arange(len(orders), dtype=np.int32), orders)
+        busyness = np.bincount(species[orders[reactions] > 1], minlength=n_species)
+        busyness[np.bincount(arrays.change_species, minlength=n_species) == 0] = -1
+        order_factors(self, species, busyness)
+        fill_reactions(self)
+
+        distinct = (np.diff(species, prepend=-1) != 0) | (np.diff(reactions, prepend=-1) != 0)
+        species, reactions = species[distinct], reactions[distinct]
+        self.dependents = reactions[np.argsort(species, kind="stable")]
+        self.dependent_start = np.cumsum(np.bincount(species + 1, minlength=n_species + 1), dtype=np.int32)
+
+    def __reduce__(self):
+        return CompiledNetwork, (self.network.n_species, self.arrays)
+
+    def matches(self, CompiledNetwork other):
+        return self is other or (
+            self.n_counts == other.n_counts and all(map(np.array_equal, self.arrays, other.arrays))
+        )
+
+    cdef object layout(self, kind):
+        """`kind(self)`, made when a method first needs it."""
+        if kind not in self.layouts:
+            self.layouts.setdefault(kind, kind(self))
+        return self.layouts[kind]
+
+
+cdef int order_factors(CompiledNetwork self, const int32_t[::1] reactants, const Py_ssize_t[::1] busyness) except -1:
+    """Rotates each reaction's sorted reactants to start at the busiest, and numbers the repeats."""
+    cdef int32_t* species = <int32_t*>self.arena.claim(reactants.shape[0] * sizeof(int32_t))
+    cdef int32_t* offsets = <int32_t*>self.arena.claim(reactants.shape[0] * sizeof(int32_t))
+    cdef int32_t j, k, start, end, busiest
+    for j in range(self.network.n_reactions):
+        busiest = start = self.network.factor_start[j]
+        end = self.network.factor_start[j + 1]
+        for k in range(start, end):
+            if busyness[reactants[k]] > busyness[reactants[busiest]]:
+                busiest = k
+        for k in range(start, end):
+            species[k] = reactants[start + (k + busiest - 2 * start) % (end - start)]
+            if k > start and species[k] == species[k - 1]:
+                offsets[k] = offsets[k - 1] + 1
+    self.network.factor_species = species
+    self.network.factor_offset = offsets
+    return 0
+
+
+cdef int fill_reactions(CompiledNetwork self) except -1:
+    cdef crn_network* network = &self.network
+    cdef crn_reaction* reactions = <crn_reaction*>self.arena.claim(network.n_reactions * sizeof(crn_reaction))
+    cdef int32_t j, k, factor, order, change, n_changes, one = network.n_species
+    for j in range(network.n_reactions):
+        factor, change = network.factor_start[j], network.change_start[j]
+        order, n_changes = network.factor_start[j + 1] - factor, network.change_start[j + 1] - change
+        reactions[j].first = network.factor_species[factor] if order > 0 else one
+        reactions[j].second = network.factor_species[factor + 1] if order > 1 else one
+        reactions[j].repeat = network.factor_offset[factor + 1] if order > 1 else 0
+        reactions[j].wide = order > 2 or n_changes > CRN_INLINE_CHANGES
+        for k in range(change, change + n_changes):
+            reactions[j].wide |= abs(network.change_amount[k]) > INT8_MAX
+        for k in range(CRN_INLINE_CHANGES):
+            if k < n_changes and not reactions[j].wide:
+                reactions[j].changed[k] = network.change_species[change + k]
+                reactions[j].amount[k] = network.change_amount[change + k]
+            else:
+                reactions[j].changed[k] = one + 1 + (j * CRN_INLINE_CHANGES + k) % N_SINKS
+    network.reactions = reactions
+    return 0

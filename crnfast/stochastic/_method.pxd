@@ -1,0 +1,31 @@
+from libc.stdint cimport int64_t
+
+from crnfast.stochastic._arena cimport Arena
+from crnfast.stochastic._compiled cimport CompiledNetwork
+from crnfast.stochastic._ssa cimport crn_limits, crn_network, crn_stream
+
+
+cdef class State:
+    cdef CompiledNetwork compiled
+    cdef const crn_network* network
+    cdef Arena arena
+    cdef crn_stream* stream
+    cdef int64_t* counts
+    cdef double* rates
+    cdef int isa
+
+    cdef double propensity(self, Py_ssize_t j) noexcept nogil
+    cdef bint can_fire(self) noexcept nogil
+    cdef int64_t events_before_overflow(self) noexcept nogil
+
+
+cdef class Method:
+    cdef State state
+    cdef Arena arena
+
+    cdef int advance(self, crn_limits* limits) noexcept nogil
+    cdef void changed(self) noexcept nogil
+    cdef int review(self) except -1 nogil
+    cdef double work(self) noexcept nogil
+    cdef object save(self)
+    cdef int restore(self, saved) except -1

@@ -1,0 +1,72 @@
+"""The state of a run, and the interface of the methods that move it."""
+
+from crnfast._runtime._cpu cimport chosen_isa
+from crnfast.stochastic._ssa cimport crn_propensity
+
+# Results and expressions take counts as doubles, which hold every whole number up to here.
+MAX_COUNT = 2**53
+cdef int64_t max_count = MAX_COUNT
+
+
+cdef class State:
+    """The counts, rate constants and random stream, which all of a run's methods work on."""
+
+    def __cinit__(self, CompiledNetwork compiled):
+        self.compiled = compiled
+        self.network = &compiled.network
+        self.isa = chosen_isa()
+        self.arena = Arena()
+        self.stream = <crn_stream*>self.arena.claim(sizeof(crn_stream))
+        self.counts = <int64_t*>self.arena.claim(compiled.n_counts * sizeof(int64_t))
+        self.rates = <double*>self.arena.claim(self.network.n_reactions * sizeof(double))
+        self.counts[self.network.n_species] = 1
+
+    cdef double propensity(self, Py_ssize_t j) noexcept nogil:
+        return crn_propensity(self.network, j, self.rates[j], self.counts)
+
+    cdef bint can_fire(self) noexcept nogil:
+        cdef Py_ssize_t j
+        for j in range(self.network.n_reactions):
+            if self.propensity(j) != 0:
+                return True
+        return False
+
+    cdef int64_t events_before_overflow(self) noexcept nogil:
+        """How many events are sure to keep every count exact. Methods need no check of their own."""
+        cdef int64_t largest = 0
+        cdef Py_ssize_t species
+        for species in range(self.network.n_species):
+            largest = max(largest, self.counts[species])
+        return (max_count - largest) // self.compiled.largest_change
+
+
+cdef class Method:
+    """An exact SSA method. All that it changes lives in its arena or in the state.
+
+    What it does must depend only on the variates used so far, never on where it was paused.
+    """
+
+    def __cinit__(self, State state):
+        self.state = state
+        self.arena = Arena()
+
+    cdef int advance(self, crn_limits* limits) noexcept nogil:
+        """Fires events into the stream, at most to the end of its block, and returns why it stopped."""
+        return 0
+
+    cdef void changed(self) noexcept nogil:
+        """Takes up counts or rates that something else has set. Comes before the first `advance` too."""
+
+    cdef int review(self) except -1 nogil:
+        """Runs once when a block of variates is used up: the place to adapt to the work that it took."""
+        return 0
+
+    cdef double work(self) noexcept nogil:
+        """What the events of that block cost with this method, or would have, in the units of _auto.pyx."""
+        return 0
+
+    cdef object save(self):
+        return self.arena.save()
+
+    cdef int restore(self, saved) except -1:
+        return self.arena.restore(saved)

@@ -1,0 +1,256 @@
+"""Rejection SSA with composition-rejection sampling. Fastest on large networks whose counts are low.
+
+As in RSSA-CR (Thanh, Zunino and Priami 2017), a count has an interval, bounds are renewed only when it
+leaves that, and a candidate is drawn by group, then by member, then accepted or rejected. Here a group
+is the reactions that share a first reactant, their owner, as with partial propensities (Ramaswamy et
+al. 2009). Its bound is the owner's exact count times the sum of its members' partial bounds, so a
+change to an owner is one update however many reactions it has.
+"""
+
+from libc.math cimport isfinite
+from libc.stdint cimport int32_t, int64_t
+
+from crnfast.stochastic._arena cimport Arena
+from crnfast.stochastic._compiled cimport CompiledNetwork
+from crnfast.stochastic._method cimport Method, State
+from crnfast.stochastic._ssa cimport (
+    CRN_AT_TIME, CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_PAUSED, crn_limits, crn_network, crn_partial,
+    crn_propensity, crn_slack, crn_stream, crn_stream_record, crn_stream_wait
+)
+from crnfast.stochastic._sum_tree cimport Shape, tree_add, tree_find, tree_rebuild, tree_set, tree_shape
+
+import numpy as np
+
+# Group bounds are rounded up to whole units. The unit is reset when their total leaves this range.
+cdef int64_t LEAST_TOTAL = 2**24, MOST_TOTAL = 2**60
+
+# Work, in the units of _auto.pyx.
+cdef double DRAW_COST = 22, LEVEL_COST = 10, CHANGE_COST = 7, PARTNER_COST = 10
+
+
+cdef struct Group:
+    int32_t start  # Of its tree, among all the members' trees.
+    Shape shape
+    int32_t first_partner
+
+
+cdef struct Member:
+    int32_t reaction, owner, entry
+
+
+cdef struct Species:
+    int64_t low
+    double partial_sum
+
+
+cdef struct Totals:
+    int64_t units
+    double units_per_rate  # Zero if the bounds overflowed.
+    bint too_large
+
+
+cdef class Groups:
+    """Where each reaction sits. Reactions without reactants belong to the spare count that stays 1."""
+
+    cdef Arena arena
+    cdef Group* groups
+    cdef Member* members
+    cdef Member* partners  # By species, the members that have it as a later factor.
+    cdef int32_t* reaction_at  # By entry; -1 for none.
+    cdef Py_ssize_t n_entries
+
+    def __init__(self, CompiledNetwork compiled):
+        cdef const crn_network* network = &compiled.network
+        cdef Py_ssize_t n_groups = network.n_species + 1, species, j, k, n_partners = 0
+        cdef int32_t[::1] sizes = np.zeros(n_groups, dtype=np.int32)
+        self.arena = Arena()
+        self.groups = <Group*>self.arena.claim((n_groups + 1) * sizeof(Group))
+        self.members = <Member*>self.arena.claim(network.n_reactions * sizeof(Member))
+        self.partners = <Member*>self.arena.claim(compiled.dependents.shape[0] * sizeof(Member))
+        for j in range(network.n_reactions):
+            species = network.reactions[j].first
+            self.members[j] = Member(j, species, sizes[species])
+            sizes[species] += 1
+        for species in range(n_groups):
+            self.groups[species].start = self.n_entries
+            self.groups[species].shape = tree_shape(sizes[species])
+            self.n_entries += self.groups[species].shape.n_entries
+
+        self.reaction_at = <int32_t*>self.arena.claim(self.n_entries * sizeof(int32_t))
+        for k in range(self.n_entries):
+            self.reaction_at[k] = -1
+        for j in range(network.n_reactions):
+            species = self.members[j].owner
+            self.members[j].entry += self.groups[species].shape.first_leaf
+            self.reaction_at[self.groups[species].start + self.members[j].entry] = j
+
+        for species in range(network.n_species):
+            for k in range(compiled.dependent_start[species], compiled.dependent_start[species + 1]):
+                j = compiled.dependents[k]
+                if is_partner(network, j, species):
+                    self.partners[n_partners] = self.members[j]
+                    n_partners += 1
+            self.groups[species + 1].first_partner = n_partners
+
+
+cdef bint is_partner(const crn_network* network, Py_ssize_t j, Py_ssize_t species) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(network.factor_start[j] + 1, network.factor_start[j + 1]):
+        if network.factor_species[k] == species:
+            return True
+    return False
+
+
+cdef class RssaCr(Method):
+    cdef Groups layout
+    cdef const crn_network* network
+    cdef Shape shape
+    cdef Totals* totals
+    cdef int64_t* group_tree
+    cdef double* member_trees
+    cdef Species* species
+    cdef int64_t* caps
+
+    def __cinit__(self, State state):
+        cdef Py_ssize_t n_groups = state.network.n_species + 1
+        self.layout = state.compiled.layout(Groups)
+        self.network = state.network
+        self.shape = tree_shape(n_groups)
+        self.totals = <Totals*>self.arena.claim(sizeof(Totals))
+        self.group_tree = <int64_t*>self.arena.claim(self.shape.n_entries * sizeof(int64_t))
+        self.member_trees = <double*>self.arena.claim(self.layout.n_entries * sizeof(double))
+        self.species = <Species*>self.arena.claim(n_groups * sizeof(Species))
+        self.caps = <int64_t*>self.arena.claim(n_groups * sizeof(int64_t))
+
+    cdef int advance(self, crn_limits* limits) noexcept nogil:
+        cdef crn_stream* stream = self.state.stream
+        cdef int32_t j
+        while stream.n_used < CRN_BLOCK:
+            if self.totals.units == 0:
+                return CRN_EXHAUSTED if self.totals.units_per_rate else CRN_NOT_FINITE
+            if not crn_stream_wait(stream, self.totals.units / self.totals.units_per_rate, limits):
+                return CRN_AT_TIME
+            j = self.draw(stream.variates.uniform[stream.n_used], stream.variates.uniform[stream.n_used + 1])
+            stream.n_used += 2
+            if j >= 0:
+                self.fire(j)
+                if crn_stream_record(stream, j, limits):
+                    break
+        return CRN_PAUSED
+
+    cdef inline int32_t draw(self, double for_group, double for_member) noexcept nogil:
+        """The reaction that fires, or -1 if the candidate is rejected."""
+        cdef int64_t units = <int64_t>(for_group * self.totals.units)
+        cdef Py_ssize_t leaf = tree_find(self.group_tree, self.shape, &units), owner = leaf - self.shape.first_leaf
+        cdef const Group* group = &self.layout.groups[owner]
+        cdef double partial_sum = self.species[owner].partial_sum, offset = for_member * partial_sum
+        cdef Py_ssize_t entry = tree_find(self.member_trees + group.start, group.shape, &offset)
+        if entry >= group.shape.n_entries:
+            return -1
+        cdef int32_t j = self.layout.reaction_at[group.start + entry]
+        if j < 0:
+            return -1
+        # The offset is uniform over the member's share of the group's rounded bound.
+        cdef double propensity = crn_propensity(self.network, j, self.state.rates[j], self.state.counts)
+        if offset / partial_sum * self.group_tree[leaf] < propensity * self.totals.units_per_rate:
+            return j
+        return -1
+
+    cdef inline void fire(self, int32_t j) noexcept nogil:
+        cdef const crn_network* network = self.network
+        cdef const Group* groups = self.layout.groups
+        cdef int64_t* counts = self.state.counts
+        cdef Py_ssize_t change, species
+        for change in range(network.change_start[j], network.change_start[j + 1]):
+            species = network.change_species[change]
+            counts[species] += network.change_amount[change]
+            self.weigh(species)
+            if groups[species].first_partner < groups[species + 1].first_partner:
+                if not self.species[species].low <= counts[species] <= self.caps[species]:
+                    self.renew(species)
+        # Staying near the edge that was crossed leaves room for a total that swings back and forth.
+        if self.totals.too_large:
+            self.reset_unit(MOST_TOTAL >> 5)
+        elif self.totals.units < LEAST_TOTAL:
+            self.reset_unit(LEAST_TOTAL << 5)
+
+    cdef inline void renew(self, Py_ssize_t species) noexcept nogil:
+        """Centres an interval on the count, and renews the partial bounds that use it."""
+        cdef const Group* groups = self.layout.groups
+        cdef const Member* member
+        cdef Py_ssize_t k
+        self.centre(species)
+        for k in range(groups[species].first_partner, groups[species + 1].first_partner):
+            member = &self.layout.partners[k]
+            self.species[member.owner].partial_sum = tree_set(
+                self.member_trees + groups[member.owner].start, member.entry, self.partial_bound(member.reaction)
+            )
+            self.weigh(member.owner)
+
+    cdef inline void centre(self, Py_ssize_t species) noexcept nogil:
+        cdef int64_t count = self.state.counts[species], slack = crn_slack(self.network, count)
+        self.species[species].low = count - slack
+        self.caps[species] = count + slack
+
+    cdef inline double partial_bound(self, int32_t j) noexcept nogil:
+        return crn_partial(self.network, j, self.state.rates[j], self.caps)
+
+    cdef inline double group_bound(self, Py_ssize_t owner) noexcept nogil:
+        return self.state.counts[owner] * self.species[owner].partial_sum
+
+    cdef inline int64_t group_units(self, Py_ssize_t owner) noexcept nogil:
+        cdef double bound = self.group_bound(owner), units = bound * self.totals.units_per_rate
+        return <int64_t>(units if units < MOST_TOTAL else MOST_TOTAL) + (bound > 0)
+
+    cdef inline void weigh(self, Py_ssize_t owner) noexcept nogil:
+        cdef Py_ssize_t leaf = self.shape.first_leaf + owner
+        cdef int64_t added = self.group_units(owner) - self.group_tree[leaf]
+        if self.totals.units + added >= MOST_TOTAL:
+            self.totals.too_large = True
+            return
+        self.totals.units += added
+        tree_add(self.group_tree, leaf, added)
+
+    cdef void reset_unit(self, int64_t units) noexcept nogil:
+        cdef Py_ssize_t owner, n_groups = self.network.n_species + 1
+        cdef double total = 0
+        for owner in range(n_groups):
+            total += self.group_bound(owner)
+        self.totals[0] = Totals(0, 0, False)
+        if isfinite(total):
+            self.totals.units_per_rate = units / (total + 1e-280)
+            for owner in range(n_groups):
+                self.group_tree[self.shape.first_leaf + owner] = self.group_units(owner)
+            self.totals.units = tree_rebuild(self.group_tree, self.shape)
+
+    cdef void changed(self) noexcept nogil:
+        cdef const Group* groups = self.layout.groups
+        cdef const Member* members = self.layout.members
+        cdef Py_ssize_t owner, j, n_groups = self.network.n_species + 1
+        for owner in range(n_groups):
+            self.centre(owner)
+        for j in range(self.network.n_reactions):
+            self.member_trees[groups[members[j].owner].start + members[j].entry] = self.partial_bound(j)
+        for owner in range(n_groups):
+            self.species[owner].partial_sum = tree_rebuild(self.member_trees + groups[owner].start, groups[owner].shape)
+        self.reset_unit(LEAST_TOTAL << 18)
+
+    cdef double work(self) noexcept nogil:
+        """Judged from the last few events, with each count as a random walk across its interval."""
+        cdef const crn_stream* stream = self.state.stream
+        cdef const Group* groups = self.layout.groups
+        cdef Py_ssize_t n_sampled = min(stream.n_fired, 2), n_levels = 1, entry = self.shape.first_leaf, change, species
+        cdef double updates = 0, steps
+        cdef int32_t j
+        while entry >= 8:
+            entry = (entry >> 3) - 1
+            n_levels += 1
+        for entry in range(stream.n_fired - n_sampled, stream.n_fired):
+            j = stream.events[entry]
+            for change in range(self.network.change_start[j], self.network.change_start[j + 1]):
+                species = self.network.change_species[change]
+                steps = 1 + crn_slack(self.network, self.state.counts[species])
+                updates += CHANGE_COST + PARTNER_COST * (
+                    groups[species + 1].first_partner - groups[species].first_partner
+                ) / (steps * steps)
+        return stream.n_fired * (DRAW_COST + LEVEL_COST * n_levels + updates / max(n_sampled, 1))

@@ -1,0 +1,20 @@
+from libc.stdint cimport int64_t, uint64_t
+
+from crnfast.stochastic._method cimport Method, State
+
+
+cdef struct Position:
+    uint64_t seed, run, leg
+    double time
+    int64_t n_events
+    int64_t safe_events  # That cannot overflow a count.
+
+
+cdef class Run:
+    cdef State state
+    cdef Method method
+    cdef Position* position
+    cdef readonly str method_name
+
+    cdef int reseed(self, uint64_t seed, uint64_t run, uint64_t leg) except -1 nogil
+    cdef void reset(self, double time, const double* counts, const double* rates) noexcept nogil

@@ -1,0 +1,26 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast.stochastic._compiled import CompiledNetwork
+
+METHODS: dict[str, type]
+
+class Run:
+    method_name: str
+    key: tuple[int, int, int]
+    time: float
+    def __init__(self, compiled: CompiledNetwork, method_name: str) -> None: ...
+    def start(
+        self,
+        seed: int,
+        run: int,
+        leg: int,
+        time: float,
+        counts: NDArray[np.float64],
+        rates: NDArray[np.float64],
+    ) -> None: ...
+    def is_at(
+        self, compiled: CompiledNetwork, time: float, counts: NDArray[np.float64], rates: NDArray[np.float64]
+    ) -> bool: ...
+    def counts(self) -> NDArray[np.float64]: ...
+    def propensities(self) -> NDArray[np.float64]: ...

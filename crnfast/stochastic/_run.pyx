@@ -1,0 +1,84 @@
+# distutils: sources = csrc/simd/variates.c
+"""One run: a state, its method and its place in time. It can be paused, copied and pickled."""
+
+from libc.string cimport memcmp, memmove
+
+from crnfast._runtime._arrays cimport doubles
+from crnfast.stochastic._compiled cimport CompiledNetwork
+from crnfast.stochastic._ssa cimport crn_stream_next_block, crn_variates_seed
+
+import numpy as np
+
+from crnfast.stochastic._auto import Auto
+from crnfast.stochastic._direct import Direct
+from crnfast.stochastic._rssa_cr import RssaCr
+from crnfast.stochastic._thinning import Thinning
+from crnfast.stochastic._vector import Vector
+
+METHODS = {"auto": Auto, "direct": Direct, "vector": Vector, "thinning": Thinning, "rssa-cr": RssaCr}
+
+
+cdef class Run:
+    def __cinit__(self, CompiledNetwork compiled, str method_name):
+        self.state = State(compiled)
+        self.position = <Position*>self.state.arena.claim(sizeof(Position))
+        self.method = METHODS[method_name](self.state)
+        self.method_name = method_name
+
+    def start(self, uint64_t seed, uint64_t run, uint64_t leg, double time, counts, rates):
+        """Starts a new random stream. `leg` tells apart the streams of runs that continue each other."""
+        self.reseed(seed, run, leg)
+        self.reset(time, doubles(counts, self.state.network.n_species), doubles(rates, self.state.network.n_reactions))
+
+    cdef int reseed(self, uint64_t seed, uint64_t run, uint64_t leg) except -1 nogil:
+        self.position[0] = Position(seed, run, leg, 0, 0, 0)
+        crn_variates_seed(&self.state.stream.variates, seed, run, leg)
+        return 0
+
+    cdef void reset(self, double time, const double* counts, const double* rates) noexcept nogil:
+        """Goes on from new values with new variates, since the pending ones are known to reach past now."""
+        cdef Py_ssize_t species
+        for species in range(self.state.network.n_species):
+            self.state.counts[species] = <int64_t>counts[species]
+        memmove(self.state.rates, rates, self.state.network.n_reactions * sizeof(double))
+        self.position.time = self.state.stream.epoch = time
+        self.position.safe_events = 0
+        self.state.stream.elapsed = 0
+        crn_stream_next_block(self.state.stream, self.state.isa)
+        self.method.changed()
+
+    def is_at(self, CompiledNetwork compiled, double time, counts, rates):
+        """Whether the run has this network, time, counts and rates."""
+        cdef Py_ssize_t n_reactions = compiled.network.n_reactions
+        return (
+            self.state.compiled.matches(compiled)
+            and time == self.position.time
+            and self.counts().tobytes() == counts.tobytes()
+            and memcmp(self.state.rates, doubles(rates, n_reactions), n_reactions * sizeof(double)) == 0
+        )
+
+    @property
+    def key(self):
+        return self.position.seed, self.position.run, self.position.leg
+
+    @property
+    def time(self):
+        return self.position.time
+
+    def counts(self):
+        cdef Py_ssize_t species, n_species = self.state.network.n_species
+        counts = np.empty(n_species)
+        cdef double* amounts = doubles(counts, n_species)
+        for species in range(n_species):
+            amounts[species] = self.state.counts[species]
+        return counts
+
+    def propensities(self):
+        return np.array([self.state.propensity(j) for j in range(self.state.network.n_reactions)])
+
+    def __reduce__(self):
+        return Run, (self.state.compiled, self.method_name), (self.state.arena.save(), self.method.save())
+
+    def __setstate__(self, saved):
+        self.state.arena.restore(saved[0])
+        self.method.restore(saved[1])

@@ -1,0 +1,11 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast.expr import Tape
+from crnfast.stochastic._compiled import CompiledNetwork
+
+class Condition:
+    def __init__(self, tape: Tape, compiled: CompiledNetwork) -> None: ...
+
+class Watch:
+    def __init__(self, condition: Condition, parameters: NDArray[np.float64]) -> None: ...

@@ -1,0 +1,84 @@
+# An eight-way tree of sums in one array, for drawing a leaf in proportion to its weight.
+#
+# Node n is entries 8n to 8n + 7, and entry e holds the sum of node e + 1. The leaves, all at one
+# depth, are the entries from `first_leaf` on.
+
+from libc.stdint cimport int32_t, int64_t
+
+ctypedef fused weight:
+    int64_t
+    double
+
+
+cdef struct Shape:
+    int32_t first_leaf, n_entries
+
+
+cdef inline Shape tree_shape(Py_ssize_t n_leaves) noexcept nogil:
+    cdef Py_ssize_t first_leaf = 0, width = 8
+    while width < n_leaves:
+        first_leaf += width
+        width *= 8
+    return Shape(first_leaf, first_leaf + (max(n_leaves, 1) + 7) // 8 * 8)
+
+
+cdef inline weight node_sum(const weight* w) noexcept nogil:
+    return ((w[0] + w[1]) + (w[2] + w[3])) + ((w[4] + w[5]) + (w[6] + w[7]))
+
+
+cdef inline Py_ssize_t tree_find(const weight* tree, Shape shape, weight* target) noexcept nogil:
+    """The entry of the leaf that `target` falls in, which is left as the offset into that leaf.
+
+    Rounding can lead to an empty leaf, or to an entry past the end.
+    """
+    cdef Py_ssize_t entry = 0, child
+    cdef const weight* w
+    cdef weight before[8]
+    cdef weight rest = target[0]
+    before[0] = 0
+    while True:
+        w = tree + entry
+        before[1] = w[0]
+        before[2] = w[0] + w[1]
+        before[3] = before[2] + w[2]
+        before[4] = before[2] + (w[2] + w[3])
+        before[5] = before[4] + w[4]
+        before[6] = before[4] + (w[4] + w[5])
+        before[7] = before[4] + ((w[4] + w[5]) + w[6])
+        child = (
+            (<Py_ssize_t>(rest >= before[1]) + (rest >= before[2]) + (rest >= before[3]) + (rest >= before[4]))
+            + (<Py_ssize_t>(rest >= before[5]) + (rest >= before[6]) + (rest >= before[7]))
+        )
+        rest -= before[child]
+        entry += child
+        if entry >= shape.first_leaf:
+            break
+        entry = 8 * (entry + 1)
+        if entry >= shape.n_entries:
+            break
+    target[0] = rest
+    return entry
+
+
+cdef inline void tree_add(int64_t* tree, Py_ssize_t entry, int64_t amount) noexcept nogil:
+    """Adds to a leaf. Whole numbers allow this shortcut, since their sums cannot drift."""
+    while entry >= 0:
+        tree[entry] += amount
+        entry = (entry >> 3) - 1
+
+
+cdef inline double tree_set(double* tree, Py_ssize_t entry, double value) noexcept nogil:
+    """Sets a leaf and returns the total. Sums are taken afresh, so they cannot drift."""
+    while entry >= 0:
+        tree[entry] = value
+        value = node_sum(tree + (entry & ~7))
+        entry = (entry >> 3) - 1
+    return value
+
+
+cdef inline weight tree_rebuild(weight* tree, Shape shape) noexcept nogil:
+    """Sums the leaves, and returns the total."""
+    cdef Py_ssize_t node
+    for node in range(shape.n_entries // 8 - 1, 0, -1):
+        tree[node - 1] = node_sum(tree + 8 * node)
+    return node_sum(tree)

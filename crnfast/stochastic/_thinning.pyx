@@ -1,0 +1,184 @@
+# distutils: sources = csrc/simd/thinning.c
+"""Thinning (Lewis and Shedler 1979) over a table of tickets. Fastest where counts move slowly.
+
+Each count has a cap, and each reaction holds enough equal tickets to cover its propensity at the
+caps. A candidate is one look-up. A count that passes its cap only adds tickets; caps come down when
+the table is rebuilt, which happens once rejections have cost more than a new table would.
+"""
+
+from libc.math cimport isfinite
+from libc.stdint cimport INT64_MAX, int32_t, int64_t
+
+from crnfast.stochastic._method cimport Method, State
+from crnfast.stochastic._ssa cimport (
+    CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_OVER_CAP, CRN_PAUSED, crn_limits, crn_network, crn_propensity,
+    crn_slack, crn_stream
+)
+
+
+cdef extern from "thinning.h" nogil:
+    ctypedef struct crn_ticket:
+        int32_t reaction, rank
+
+    ctypedef struct crn_thinning:
+        const crn_ticket* tickets
+        int32_t n_tickets
+        double quantum
+        const double* quantum_per_rate
+        const int64_t* caps
+
+    int crn_thinning_advance(
+        int isa, const crn_thinning* self, const crn_network* network, int64_t* counts, crn_stream* stream,
+        crn_limits* limits
+    )
+
+
+cdef struct Ledger:
+    int32_t n_tickets
+    double quantum  # Not finite if the bounds overflowed.
+    double upkeep  # The work spent on building this table and adding to it.
+    double waste  # The work spent on candidates that it got rejected.
+    double debt  # The upkeep that has not been reported yet.
+    double due  # The debts of earlier tables, to report at once.
+    double work  # What is reported for the last block of variates.
+
+
+# Rounding up wastes at most one ticket for each reaction that can fire.
+cdef Py_ssize_t TICKETS_PER_REACTION = 8, LEAST_TICKETS = 1024
+cdef double WASTE_PER_UPKEEP = 4
+
+# Work, in the units of _auto.pyx.
+cdef double CANDIDATE_COST = 12, TICKET_COST = 0.6, RAISE_COST = 140, DEPENDENT_COST = 11
+cdef double REACTION_COST = 3.5, ACTIVE_COST = 31  # In a rebuild.
+
+
+cdef Py_ssize_t table_size(const crn_network* network, Py_ssize_t n_active) noexcept nogil:
+    return max(LEAST_TICKETS, 2 * network.n_reactions, TICKETS_PER_REACTION * n_active)
+
+
+cdef class Thinning(Method):
+    cdef Ledger* ledger
+    cdef crn_ticket* tickets
+    cdef int32_t* held  # How many tickets each reaction has.
+    cdef int64_t* caps
+    cdef double* quantum_per_rate
+    cdef double* bounds
+    cdef Py_ssize_t capacity
+
+    def __cinit__(self, State state):
+        cdef Py_ssize_t n_reactions = state.network.n_reactions, spare
+        self.capacity = 2 * table_size(state.network, n_reactions) + 8 * LEAST_TICKETS
+        self.ledger = <Ledger*>self.arena.claim(sizeof(Ledger))
+        self.tickets = <crn_ticket*>self.arena.claim(self.capacity * sizeof(crn_ticket))
+        self.held = <int32_t*>self.arena.claim(n_reactions * sizeof(int32_t))
+        self.quantum_per_rate = <double*>self.arena.claim(n_reactions * sizeof(double))
+        self.bounds = <double*>self.arena.claim(n_reactions * sizeof(double))
+        self.caps = <int64_t*>self.arena.claim(state.compiled.n_counts * sizeof(int64_t))
+        for spare in range(state.network.n_species, state.compiled.n_counts):
+            self.caps[spare] = state.counts[spare]
+
+    cdef int advance(self, crn_limits* limits) noexcept nogil:
+        cdef crn_stream* stream = self.state.stream
+        cdef crn_thinning table
+        cdef int status
+        if not isfinite(self.ledger.quantum):
+            return CRN_NOT_FINITE
+        if self.ledger.n_tickets == 0:
+            return CRN_EXHAUSTED
+        table = crn_thinning(self.tickets, self.ledger.n_tickets, self.ledger.quantum, self.quantum_per_rate, self.caps)
+        status = crn_thinning_advance(self.state.isa, &table, self.state.network, self.state.counts, stream, limits)
+        if status != CRN_OVER_CAP:
+            return status
+        self.raise_caps(stream.events[stream.n_fired - 1])
+        return CRN_PAUSED
+
+    cdef int review(self) except -1 nogil:
+        self.ledger.waste += CANDIDATE_COST * (CRN_BLOCK - self.state.stream.n_fired)
+        if self.ledger.waste > WASTE_PER_UPKEEP * self.ledger.upkeep:
+            self.rebuild()
+        # Upkeep comes early in a table's life, which is roughly a block for each species. Spreading it
+        # keeps a sound start from looking like a loss.
+        cdef double instalment = self.ledger.debt / (16 + self.state.network.n_species)
+        self.ledger.work = CANDIDATE_COST * CRN_BLOCK + instalment + self.ledger.due
+        self.ledger.debt -= instalment
+        self.ledger.due = 0
+        return 0
+
+    cdef void changed(self) noexcept nogil:
+        self.ledger.debt = self.ledger.due = 0
+        self.rebuild()
+
+    cdef void rebuild(self) noexcept nogil:
+        """Builds a new table, with caps just above the counts."""
+        cdef const crn_network* network = self.state.network
+        cdef const int32_t* dependent_start = &self.state.compiled.dependent_start[0]
+        cdef const int64_t* counts = self.state.counts
+        cdef Py_ssize_t species, j, n_active = 0
+        cdef double total = 0
+        for species in range(network.n_species):
+            if dependent_start[species] == dependent_start[species + 1]:
+                self.caps[species] = INT64_MAX
+            else:
+                self.caps[species] = counts[species] + crn_slack(network, counts[species])
+        for j in range(network.n_reactions):
+            self.bounds[j] = crn_propensity(network, j, self.state.rates[j], self.caps)
+            self.held[j] = 0
+            total += self.bounds[j]
+            n_active += self.bounds[j] > 0
+
+        self.ledger.n_tickets = 0
+        self.ledger.due += self.ledger.debt
+        self.ledger.upkeep = self.ledger.waste = self.ledger.debt = 0
+        self.ledger.quantum = total / table_size(network, n_active) + 1e-300
+        if isfinite(total):
+            for j in range(network.n_reactions):
+                self.cover(j, self.bounds[j])
+        self.spend(
+            REACTION_COST * (network.n_reactions + network.n_species) + ACTIVE_COST * n_active
+            + TICKET_COST * self.ledger.n_tickets
+        )
+
+    cdef inline bint cover(self, int32_t j, double bound) noexcept nogil:
+        """Gives reaction j tickets up to `bound`. Returns False if the table has no room for them."""
+        cdef int32_t rank, held = self.held[j], needed, end = self.ledger.n_tickets
+        cdef double quanta
+        if bound <= held * self.ledger.quantum:
+            return True
+        quanta = bound / self.ledger.quantum
+        if not quanta - held < self.capacity - end - 1:
+            return False
+        self.quantum_per_rate[j] = self.ledger.quantum / self.state.rates[j]
+        needed = max(<int32_t>quanta, held) + 1
+        for rank in range(held, needed):
+            self.tickets[end + rank - held] = crn_ticket(j, rank)
+        self.held[j] = needed
+        self.ledger.n_tickets = end + needed - held
+        return True
+
+    cdef void raise_caps(self, int32_t fired) noexcept nogil:
+        cdef const crn_network* network = self.state.network
+        cdef const int32_t* start = &self.state.compiled.dependent_start[0]
+        cdef const int64_t* counts = self.state.counts
+        cdef int32_t change, species, k, j, n_tickets
+        for change in range(network.change_start[fired], network.change_start[fired + 1]):
+            species = network.change_species[change]
+            if counts[species] <= self.caps[species]:
+                continue
+            self.caps[species] = counts[species] + crn_slack(network, counts[species])
+            n_tickets = self.ledger.n_tickets
+            for k in range(start[species], start[species + 1]):
+                j = self.state.compiled.dependents[k]
+                if not self.cover(j, crn_propensity(network, j, self.state.rates[j], self.caps)):
+                    self.rebuild()
+                    return
+            self.spend(
+                RAISE_COST + DEPENDENT_COST * (start[species + 1] - start[species])
+                + TICKET_COST * (self.ledger.n_tickets - n_tickets)
+            )
+
+    cdef inline void spend(self, double work) noexcept nogil:
+        self.ledger.upkeep += work
+        self.ledger.debt += work
+
+    cdef double work(self) noexcept nogil:
+        return self.ledger.work

@@ -1,0 +1,122 @@
+# distutils: sources = csrc/simd/vector_direct.c
+"""The direct method in vector registers. Fastest on small networks whose counts are low.
+
+It keeps a copy of every propensity's factors, and an event adds one prepared row to them.
+"""
+
+from libc.stdint cimport int32_t, int64_t
+
+from crnfast.stochastic._arena cimport Arena
+from crnfast.stochastic._compiled cimport CompiledNetwork
+from crnfast.stochastic._method cimport Method, State
+from crnfast.stochastic._ssa cimport crn_limits, crn_network, crn_stream
+
+import numpy as np
+
+from crnfast.errors import ArgumentError
+
+
+cdef extern from "vector_direct.h" nogil:
+    enum: CRN_VECTOR_MAX_REACTIONS
+    enum: CRN_VECTOR_UNROLLED
+
+    ctypedef struct crn_shape:
+        int n_vectors, n_long, n_later
+
+    ctypedef struct crn_vector:
+        crn_shape shape
+        const int32_t* reaction_at
+        const double* rows
+        const double* rates
+        double* factors
+
+    crn_shape crn_vector_shape(int n_reactions, int n_long_reactions, int max_order)
+    int crn_vector_advance(
+        int isa, const crn_vector* self, const crn_network* network, int64_t* counts, crn_stream* stream,
+        crn_limits* limits
+    )
+
+
+cdef class Rows:
+    """Where each reaction sits, and what it adds to the factors of all the others."""
+
+    cdef Arena arena
+    cdef crn_shape shape
+    cdef Py_ssize_t width  # Of a row, in doubles.
+    cdef int32_t[::1] slots  # For each reaction, 4 * vector + lane.
+    cdef double* rows
+
+    def __init__(self, CompiledNetwork compiled):
+        cdef const crn_network* network = &compiled.network
+        cdef Py_ssize_t fired, change, species, j, k
+        cdef double* row
+        is_long = np.diff(compiled.arrays.reactant_start) > 1
+        self.shape = crn_vector_shape(network.n_reactions, is_long.sum(), network.max_order)
+        self.width = 4 * (self.shape.n_vectors + self.shape.n_long * self.shape.n_later)
+        ranks = np.argsort(np.argsort(is_long, kind="stable"))
+        self.slots = (ranks + 4 * self.shape.n_vectors - network.n_reactions).astype(np.int32)
+        self.arena = Arena()
+        self.rows = <double*>self.arena.claim(4 * self.shape.n_vectors * self.width * sizeof(double))
+        for fired in range(network.n_reactions):
+            row = self.rows + self.place(fired) * self.width
+            for change in range(network.change_start[fired], network.change_start[fired + 1]):
+                species = network.change_species[change]
+                for j in compiled.dependents[compiled.dependent_start[species]:compiled.dependent_start[species + 1]]:
+                    for k in range(network.factor_start[j], network.factor_start[j + 1]):
+                        if network.factor_species[k] == species:
+                            row[self.column(j, k - network.factor_start[j])] = network.change_amount[change]
+
+    cdef inline Py_ssize_t place(self, Py_ssize_t j) noexcept nogil:
+        return self.slots[j] % 4 * self.shape.n_vectors + self.slots[j] // 4
+
+    cdef inline Py_ssize_t column(self, Py_ssize_t j, Py_ssize_t factor) noexcept nogil:
+        """Where in a row that factor of reaction j is."""
+        cdef Py_ssize_t slot = self.slots[j], long_vector = slot // 4 - (self.shape.n_vectors - self.shape.n_long)
+        if factor == 0:
+            return slot
+        return 4 * (self.shape.n_vectors + long_vector * self.shape.n_later + factor - 1) + slot % 4
+
+
+cdef class Vector(Method):
+    cdef Rows layout
+    cdef crn_vector kernel
+
+    def __cinit__(self, State state):
+        if state.network.n_reactions > CRN_VECTOR_MAX_REACTIONS:
+            raise ArgumentError(
+                f"the method 'vector' takes up to {CRN_VECTOR_MAX_REACTIONS} reactions, and the model has "
+                f"{state.network.n_reactions}; use the method 'auto'"
+            )
+        self.layout = state.compiled.layout(Rows)
+        cdef Py_ssize_t n_places = 4 * self.layout.shape.n_vectors
+        self.kernel.shape = self.layout.shape
+        self.kernel.rows = self.layout.rows
+        self.kernel.reaction_at = <int32_t*>self.arena.claim((n_places + 1) * sizeof(int32_t))
+        self.kernel.rates = <double*>self.arena.claim((n_places + self.layout.width) * sizeof(double))
+        self.kernel.factors = <double*>self.kernel.rates + n_places
+
+    cdef void changed(self) noexcept nogil:
+        cdef const crn_network* network = self.state.network
+        cdef int32_t* reaction_at = <int32_t*>self.kernel.reaction_at
+        cdef Py_ssize_t j, k
+        for k in range(4 * self.kernel.shape.n_vectors + 1):
+            reaction_at[k] = -1
+        for k in range(self.layout.width):
+            self.kernel.factors[k] = 1
+        for j in range(network.n_reactions):
+            (<double*>self.kernel.rates)[self.layout.slots[j]] = self.state.rates[j]
+            if self.state.rates[j] > 0:
+                reaction_at[self.layout.place(j)] = j
+            for k in range(network.factor_start[j], network.factor_start[j + 1]):
+                self.kernel.factors[self.layout.column(j, k - network.factor_start[j])] = (
+                    self.state.counts[network.factor_species[k]] - network.factor_offset[k]
+                )
+
+    cdef int advance(self, crn_limits* limits) noexcept nogil:
+        return crn_vector_advance(
+            self.state.isa, &self.kernel, self.state.network, self.state.counts, self.state.stream, limits
+        )
+
+    cdef double work(self) noexcept nogil:
+        cdef bint unrolled = self.kernel.shape.n_vectors <= CRN_VECTOR_UNROLLED
+        return self.state.stream.n_fired * ((12 if unrolled else 16) + 0.38 * self.layout.width)

@@ -1,0 +1,30 @@
+"""The errors for runs that cannot go on."""
+
+import numpy as np
+
+from crnfast.errors import CountOverflowError, SimulationError
+from crnfast.model import Network
+from crnfast.stochastic._run import Run
+
+NORMAL_ENDS = frozenset({"t_end", "max_events", "stop_when", "exhausted"})
+
+
+def failure(outcome: str, model: Network, run: Run) -> SimulationError:
+    """The error for an outcome of the driver that is not a normal end."""
+    when = f"at time {run.time:.9g}"
+    if outcome == "undefined_condition":
+        return SimulationError(f"stop_when is NaN {when}; guard its divisions and logarithms with if(...)")
+    if outcome == "clock_overflow":
+        return SimulationError(f"the wait for the next event overflows the clock {when}; give a t_end")
+    if outcome == "count_overflow":
+        return CountOverflowError(
+            f"the count of {model.species[run.counts().argmax()]} is about to pass 2^53 {when}, "
+            "and would no longer be exact; end the run earlier or check the reactions that make it"
+        )
+    fastest = model.reaction_names[np.argmax(run.propensities())]
+    if outcome == "propensity_overflow":
+        return CountOverflowError(f"the propensity of reaction {fastest!r} overflows {when}; check its rate")
+    return SimulationError(
+        f"the model explodes {when}: reaction {fastest!r} fires ever faster, and at this pace the run cannot "
+        "reach its end; end it earlier, or give max_events to let it go on"
+    )

@@ -1,0 +1,85 @@
+#include "thinning.h"
+
+#include "simd.h"
+
+/* Candidates do not depend on the counts, so a batch is drawn first and its cache misses overlap.
+ * The rest of a batch is drawn again from the same variates if the tickets change. */
+enum { BATCH = 64 };
+
+static const double LARGEST_INT64 = 0x1p63 - 1024;
+
+/* Adds to a count, and returns the room that is left under its cap. */
+CRN_INLINE int64_t add(int64_t *counts, const int64_t *caps, int32_t species, int64_t amount)
+{
+    return caps[species] - (counts[species] += amount);
+}
+
+int CRN_SIMD(crn_thinning_advance)(const crn_thinning *self, const crn_network *network, int64_t *restrict counts,
+                                   crn_stream *restrict stream, crn_limits *restrict limits)
+{
+    const crn_reaction *reactions = network->reactions;
+    const crn_ticket *tickets = self->tickets;
+    const double *quantum_per_rate = self->quantum_per_rate;
+    const int64_t *caps = self->caps;
+    const uint8_t *watched = limits->watched;
+    const double n_tickets = self->n_tickets, mean_wait = 1 / (n_tickets * self->quantum);
+    const double epoch = stream->epoch, time_limit = limits->time;
+    const int end = crn_stream_end(stream, limits);
+    int status = CRN_PAUSED;
+
+    while (stream->n_used < end && status == CRN_PAUSED && limits->watched_events) {
+        const double *uniform = stream->variates.uniform + stream->n_used;
+        const double *exponential = stream->variates.exponential + stream->n_used;
+        int size = end - stream->n_used < BATCH ? end - stream->n_used : BATCH;
+        int32_t candidates[BATCH];
+        double thresholds[BATCH], elapsed[BATCH + 1], clock = elapsed[0] = stream->elapsed;
+        for (int i = 0; i < size; i++) {
+            elapsed[i + 1] = clock += exponential[i] * mean_wait;
+            if (CRN_RARELY(epoch + clock > time_limit)) {
+                size = i;
+                status = CRN_AT_TIME;
+                break;
+            }
+            double position = uniform[i] * n_tickets;
+            int32_t index = (int32_t)position;
+            candidates[i] = tickets[index].reaction;
+            thresholds[i] = (position + (tickets[index].rank - index)) * quantum_per_rate[candidates[i]];
+            __builtin_prefetch(&reactions[candidates[i]]);
+        }
+
+        /* A candidate is accepted if the product of its factors passes its threshold. Otherwise it adds zeros,
+         * which is cheaper than a mispredicted branch. Integers keep the chain through the counts short. */
+        int64_t n_fired = stream->n_fired, watched_events = limits->watched_events;
+        int i = 0;
+        while (i < size) {
+            const int32_t j = candidates[i];
+            const crn_reaction *reaction = &reactions[j];
+            const double threshold = thresholds[i++];
+            int64_t product, accepted, room = 0;
+            if (CRN_RARELY(__builtin_mul_overflow(counts[reaction->first], counts[reaction->second] - reaction->repeat,
+                                                  &product) || reaction->wide)) {
+                accepted = -(int64_t)(threshold < crn_propensity(network, j, 1, counts));
+                for (int32_t k = network->change_start[j]; k < network->change_start[j + 1]; k++)
+                    room |= add(counts, caps, network->change_species[k], network->change_amount[k] & accepted);
+            } else {
+                accepted = ((int64_t)(threshold < LARGEST_INT64 ? threshold : LARGEST_INT64) - product) >> 63;
+                CRN_UNROLL for (int k = 0; k < CRN_INLINE_CHANGES; k++)
+                    room |= add(counts, caps, reaction->changed[k], reaction->amount[k] & accepted);
+            }
+            stream->events[n_fired] = (uint32_t)j;
+            stream->times[n_fired] = epoch + elapsed[i];
+            n_fired -= accepted;
+            watched_events -= watched[j] & accepted;
+            if (CRN_RARELY(room < 0 || !watched_events)) {
+                status = room < 0 ? CRN_OVER_CAP : CRN_PAUSED;
+                break;
+            }
+        }
+        limits->events -= n_fired - stream->n_fired;
+        limits->watched_events = watched_events;
+        stream->n_fired = (int32_t)n_fired;
+        stream->n_used += i;
+        stream->elapsed = elapsed[i];
+    }
+    return status;
+}

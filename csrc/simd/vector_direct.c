@@ -1,0 +1,97 @@
+#include "vector_direct.h"
+
+#include <float.h>
+#include <stddef.h>
+
+#include "simd.h"
+
+/* The place that `uniform` picks. An event costs the latency of this one chain: multiply, sum, compare,
+ * count. No branch depends on which reaction fired. */
+CRN_INLINE size_t pick(const crn_shape shape, const f64x4 *rates, const f64x4 *factors, f64x4 *sums, double uniform,
+                       double *total)
+{
+    const int n_short = shape.n_vectors - shape.n_long;
+    f64x4 lanes = {0};
+    CRN_UNROLL for (int v = 0; v < shape.n_vectors; v++) {
+        f64x4 propensity = rates[v] * factors[v];
+        if (v >= n_short)
+            CRN_UNROLL for (int k = 0; k < shape.n_later; k++)
+                propensity *= factors[shape.n_vectors + (v - n_short) * shape.n_later + k];
+        if (v)
+            propensity += lanes;
+        sums[v] = lanes = propensity;
+    }
+
+    /* The test is sum + earlier lanes <= uniform * total. It is arranged to cross between the halves of a
+     * vector, which is slow, only once and last: each half sends the other its term. */
+    f64x4 half = lanes + CRN_SHUFFLE(lanes, lanes, 1, 0, 3, 2);
+    f64x4 earlier_lane = CRN_SHUFFLE((f64x4){0}, lanes, 0, 4, 2, 6), own_term = half * uniform;
+    f64x4 other_term = crn_swap_halves(half * (uniform - (f64x4){1, 1, 0, 0}));
+    *total = half[0] + half[2];
+
+    /* Few vectors are held up by the length of the chain, and many by the number of operations. */
+    size_t place = 0;
+    CRN_UNROLL for (int v = 0; v < shape.n_vectors; v++)
+        place += shape.n_vectors <= 4 ? crn_count_at_most(sums[v] + earlier_lane - own_term, other_term)
+                                      : crn_count_at_most(sums[v], own_term - earlier_lane + other_term);
+    return place;
+}
+
+CRN_INLINE int advance(const crn_vector *self, const crn_shape shape, f64x4 *restrict factors, f64x4 *restrict sums,
+                       const crn_network *network, int64_t *restrict counts,
+                       crn_stream *restrict stream, crn_limits *restrict limits)
+{
+    const int end = crn_stream_end(stream, limits), width = shape.n_vectors + shape.n_long * shape.n_later;
+    while (stream->n_used < end) {
+        double total;
+        size_t place =
+            pick(shape, (const f64x4 *)self->rates, factors, sums, stream->variates.uniform[stream->n_used], &total);
+        if (CRN_RARELY(!(total > 0 && total <= DBL_MAX)))
+            return total == 0 ? CRN_EXHAUSTED : CRN_NOT_FINITE;
+        if (CRN_RARELY(!crn_stream_wait(stream, total, limits)))
+            return CRN_AT_TIME;
+        stream->n_used++;
+
+        /* Rounding can leave the target in a gap between two sums, about once in 10^16 events. */
+        const int32_t j = self->reaction_at[place];
+        if (CRN_RARELY(j < 0 || !crn_has_reactants(network, j, counts)))
+            continue;
+        const f64x4 *row = (const f64x4 *)self->rows + place * width;
+        __asm__("" : "+r"(row)); /* Keeps the compiler from working out an address for each vector. */
+        CRN_UNROLL for (int i = 0; i < width; i++) factors[i] += row[i];
+        crn_apply(network, j, counts);
+        if (CRN_RARELY(crn_stream_record(stream, j, limits)))
+            break;
+    }
+    return CRN_PAUSED;
+}
+
+/* With the shape known, local copies of the factors and sums stay in registers. */
+#define UNROLLED(vectors, longs, laters)                                                            \
+    if (shape.n_vectors == vectors && shape.n_long == longs && shape.n_later == laters) {           \
+        enum { WIDTH = vectors + longs * laters };                                                  \
+        f64x4 factors[WIDTH], sums[vectors], *stored = (f64x4 *)self->factors;                      \
+        CRN_UNROLL for (int i = 0; i < WIDTH; i++) factors[i] = stored[i];                          \
+        int status = advance(self, (crn_shape){vectors, longs, laters}, factors, sums, network, counts, \
+                             stream, limits);                                                       \
+        CRN_UNROLL for (int i = 0; i < WIDTH; i++) stored[i] = factors[i];                          \
+        return status;                                                                              \
+    }
+#define SHAPES_OF(vectors)                                                                          \
+    case vectors:                                                                                   \
+        UNROLLED(vectors, 0, 0)                                                                     \
+        UNROLLED(vectors, (vectors + 1) / 2, 1)                                                     \
+        UNROLLED(vectors, vectors, 1)                                                               \
+        UNROLLED(vectors, (vectors + 1) / 2, 2)                                                     \
+        break;
+
+int CRN_SIMD(crn_vector_advance)(const crn_vector *self, const crn_network *network,
+                                 int64_t *counts, crn_stream *stream, crn_limits *limits)
+{
+    const crn_shape shape = self->shape;
+    switch (shape.n_vectors) {
+        SHAPES_OF(1) SHAPES_OF(2) SHAPES_OF(3) SHAPES_OF(4) SHAPES_OF(5) SHAPES_OF(6) SHAPES_OF(7) SHAPES_OF(8)
+    }
+    f64x4 sums[CRN_VECTOR_MAX_REACTIONS / 4];
+    return advance(self, shape, (f64x4 *)self->factors, sums, network, counts, stream, limits);
+}

@@ -1,0 +1,23 @@
+/* The inner loop of thinning: draw tickets and test each against its reaction's propensity. */
+#ifndef CRN_THINNING_H
+#define CRN_THINNING_H
+
+#include "ssa.h"
+
+/* Stands for the part of a reaction's propensity between rank and rank + 1 quanta. */
+typedef struct {
+    int32_t reaction, rank;
+} crn_ticket;
+
+typedef struct {
+    const crn_ticket *tickets;
+    int32_t n_tickets;
+    double quantum;
+    const double *quantum_per_rate;
+    const int64_t *caps;
+} crn_thinning;
+
+CRN_DISPATCHED(int, crn_thinning_advance, (self, network, counts, stream, limits), const crn_thinning *self,
+               const crn_network *network, int64_t *counts, crn_stream *stream, crn_limits *limits)
+
+#endif
