@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-class Column:
-    def __buffer__(self, flags: int, /) -> memoryview: ...
+# A read-only buffer, which is all that Python sees of it.
+Column = memoryview
 
 class Recorder:
     capacity: int

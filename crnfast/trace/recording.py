@@ -51,9 +51,9 @@ class Recorder(_recorder.Recorder):
         """Called by `append` when the columns are full."""
         raise NotImplementedError
 
-    def _arrays(self, columns: tuple[_recorder.Column, _recorder.Column | None]) -> ArrayStore:
+    def _arrays(self, columns: tuple[memoryview, memoryview | None]) -> ArrayStore:
         events, times = columns
-        return ArrayStore(np.frombuffer(events, self._id_type), times and np.frombuffer(times))
+        return ArrayStore(np.frombuffer(events, self._id_type), None if times is None else np.frombuffer(times))
 
 
 class MemoryRecorder(Recorder):
