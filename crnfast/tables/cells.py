@@ -1,0 +1,123 @@
+"""Splits the lines below a table's header into cells, a piece of the file at a time."""
+
+import csv
+import io
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from numpy.typing import NDArray
+
+from crnfast.errors import FormatError
+from crnfast.tables.layout import Layout, heading_key
+
+PIECE_CHARACTERS = 1 << 20
+LONGEST_LINE = 1 << 20
+
+
+class Piece(NamedTuple):
+    """Some rows that are not blank: the line of each, and each wanted column as Arrow strings."""
+
+    lines: range | NDArray[np.int64]
+    cells: dict[str, Any]
+
+
+class Splitter:
+    def __init__(self, path: Path, stream: TextIO, layout: Layout) -> None:
+        self._path = path
+        self._stream = stream
+        self._layout = layout
+        self._next_line = layout.header_line + 1
+        self.ends_in_line_break = True
+
+    def pieces(self, text: str) -> Iterator[Piece]:
+        """The rows of `text`, which starts below the header, and then those left in the stream."""
+        while text := text + self._stream.read(PIECE_CHARACTERS):
+            rest = self._stream.readline(LONGEST_LINE)
+            text += rest
+            if len(rest) == LONGEST_LINE:
+                line = self._next_line + text.count("\n", 0, -1)
+                raise self._error(line, f"the line has over {LONGEST_LINE:,} characters; is this a table?")
+            self.ends_in_line_break = text.endswith("\n")
+            yield self._split_regular(text) or self._split_by_row(text)
+            text = ""
+
+    def _split_regular(self, text: str) -> Piece | None:
+        """The fast way, for text in which each line is one full row."""
+        _, separator, quote, width, positions = self._layout
+        if "#" in text or (quote in text and (text.count(quote) % 2 or f" {quote}" in text)):
+            return None
+        text = text.removesuffix("\n")
+        data = text.encode()
+        n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + 1
+        wanted = list(map(str, positions.values()))
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(
+                    column_names=list(map(str, range(width))), use_threads=False, block_size=len(data) + 1
+                ),
+                pyarrow.csv.ParseOptions(delimiter=separator, quote_char=quote),
+                pyarrow.csv.ConvertOptions(
+                    include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string()), check_utf8=False
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        cells = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
+        if len(table) != n_lines or pc.min(pc.binary_length(cells[0])).as_py() == 0:
+            return None
+        lines = range(self._next_line, self._next_line + n_lines)
+        self._next_line = lines.stop
+        return Piece(lines, dict(zip(positions, cells, strict=True)))
+
+    def _split_by_row(self, text: str) -> Piece:
+        _, separator, quote, width, positions = self._layout
+        n_lines = text.count("\n", 0, -1) + 1
+        # A quoted cell may run on past the end of this piece.
+        source = chain(io.StringIO(text), iter(lambda: self._stream.readline(LONGEST_LINE), ""))
+        if separator == " ":
+            source = chain(map(str.strip, source))
+        reader = csv.reader(source, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
+        rows, lines = [], []
+        while reader.line_num < n_lines:
+            line = self._next_line + reader.line_num
+            try:
+                row = next(reader)
+            except csv.Error:
+                raise self._error(line, f"a quoted cell does not end in {quote}; mend its quotes") from None
+            if not "".join(row).strip() or ("#" in row[0] and self._is_comment(row, line)):
+                continue
+            if len(row) != width:
+                self._check_width(row, line)
+            rows.append(row)
+            lines.append(line)
+        self._next_line += reader.line_num
+        cells = {
+            name: pa.array([row[at].strip() for row in rows], pa.string()) for name, at in positions.items()
+        }
+        return Piece(np.array(lines, np.int64), cells)
+
+    def _is_comment(self, row: list[str], line: int) -> bool:
+        if set(map(heading_key, self._layout.positions)) <= set(map(heading_key, row)):
+            raise self._error(line, "the header appears again; put each table in a file of its own")
+        # A spreadsheet's #N/A is no comment.
+        return row[0].split()[0] == "#"
+
+    def _check_width(self, row: list[str], line: int) -> None:
+        width = self._layout.width
+        if len(row) < width or "".join(row[width:]).strip():
+            remedy = (
+                "complete the row, or delete it if the file was cut off there"
+                if len(row) < width
+                else f"put quotes around a cell that holds {self._layout.separator!r}"
+            )
+            raise self._error(line, f"the header has {width} cells but this row has {len(row)}; {remedy}")
+
+    def _error(self, line: int, problem: str) -> FormatError:
+        return FormatError(f"{self._path}, line {line}: {problem}")
