@@ -3,7 +3,9 @@
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, groupby
 from numbers import Number
+from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 
 from crnfast._runtime.files import AnyPath, PartialFile, as_path, file_errors
 from crnfast._runtime.progress import progress
-from crnfast.errors import ArgumentError
+from crnfast.errors import ArgumentError, FileError
 
 Column = Sequence[Any] | NDArray[Any]
 
@@ -19,9 +21,12 @@ CELLS_AT_ONCE = 1 << 18
 # Above this a float no longer stands for one whole number.
 LARGEST_COUNT = 2**53
 
-_FORMULA = re.compile(r" *[=+\-@]")
+_WIDEST_TYPE = {"f": "float64", "i": "int64", "u": "uint64"}
+# Some spreadsheets take the full-width forms too.
+_FORMULA_SIGNS = "-=+@\uff0d\uff1d\uff0b\uff20"
+# Spreadsheets in some countries split at semicolons, even within quotes, so a cell may start after one.
+_FORMULA = re.compile(f'(^|;)(?=[ "]*[{_FORMULA_SIGNS}])')
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+\.?[0-9]*(e[-+]?[0-9]+)?")
-# Spreadsheets in some countries split at semicolons whatever the file's name.
 _NEEDS_QUOTES = re.compile(r'[,;"]')
 
 
@@ -29,22 +34,18 @@ def write_table(columns: Mapping[str, Column], destination: AnyPath | None = Non
     """Writes named columns of equal length to a file, or to standard output if there is none.
 
     A terminal gets aligned columns with 8 significant digits. Anything else gets CSV (TSV if its name
-    ends in .tsv) with floats that read back exactly. None is an empty cell.
+    ends in .tsv) with floats that read back exactly. None and masked values are empty cells.
     """
     if len({len(column) for column in columns.values()}) > 1:
         raise ArgumentError("the columns of a table must have equal lengths")
     if destination is None:
-        with file_errors("write", "standard output"):
-            if sys.stdout.isatty():
-                _write_aligned(columns, sys.stdout)
-            else:
-                _write_separated(columns, sys.stdout, ",")
+        _write_to_output(columns)
         return
     path = as_path(destination)
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
     with file_errors("write", path):
-        if path.is_char_device() or path.is_fifo():
-            with path.open("w", encoding="utf-8") as stream:
+        if _is_stream(path):
+            with path.open("a", encoding="utf-8") as stream:
                 _write_separated(columns, stream, separator)
             return
         partial = PartialFile(path)
@@ -63,28 +64,70 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def _is_stream(path: Path) -> bool:
+    # /dev/stdout may stand for a file to which the shell appends; replacing that would lose its start.
+    return path.is_char_device() or path.is_fifo() or str(path.parent) in ("/dev", "/dev/fd", "/proc/self/fd")
+
+
+def _write_to_output(columns: Mapping[str, Column]) -> None:
+    try:
+        with file_errors("write", "standard output"):
+            if sys.stdout.isatty():
+                _write_aligned(columns, sys.stdout)
+            else:
+                _write_separated(columns, sys.stdout, ",")
+            sys.stdout.flush()
+    except UnicodeEncodeError as error:
+        raise FileError(
+            f"standard output, in {sys.stdout.encoding}, cannot show {error.object[error.start]!a}; "
+            "write the table to a file"
+        ) from None
+
+
 def _write_separated(columns: Mapping[str, Column], stream: TextIO, separator: str) -> None:
     stream.write(separator.join(map(_spreadsheet_text, columns)) + "\n")
     with progress("writing", _n_rows(columns), "rows") as report:
         for start, parts in _parts(columns):
-            cells = [_cells(part, repr, _spreadsheet_text) for part in parts]
-            stream.write("\n".join(map(separator.join, zip(*cells, strict=True))) + "\n")
             report(start)
+            runs: list[list[str]] = []
+            for dtype, run in groupby(parts, _number_type):
+                if dtype:
+                    runs.append(_number_rows(np.array(list(run), dtype).T, separator))
+                else:
+                    runs.extend(map(_spreadsheet_cells, run))
+            # Readers skip a blank line, so a lone empty cell needs quotes.
+            rows = [row or '""' for row in map(separator.join, zip(*runs, strict=True))]
+            stream.write("\n".join(rows) + "\n")
 
 
 def _write_aligned(columns: Mapping[str, Column], stream: TextIO) -> None:
-    def cells(part: Column) -> list[str]:
-        return _cells(part, "{:.8g}".format, printable)
+    def parts() -> Iterator[list[list[str]]]:
+        yield [[printable(name)] for name in columns]
+        for _, part in _parts(columns):
+            yield [[_cell(value, "{:.8g}".format, printable) for value in _listed(column)] for column in part]
 
-    names = list(map(printable, columns))
-    widths = list(map(len, names))
-    for _, parts in _parts(columns):
-        widths = [max(width, *map(len, cells(part))) for width, part in zip(widths, parts, strict=True)]
-    sides = [">" if len(column) and isinstance(column[0], Number) else "<" for column in columns.values()]
-    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
-    stream.write(layout.format(*names).rstrip() + "\n")
-    for _, parts in _parts(columns):
-        stream.writelines(layout.format(*row).rstrip() + "\n" for row in zip(*map(cells, parts), strict=True))
+    widths = [0] * len(columns)
+    for part in parts():
+        widths = [max(width, *map(_width, cells)) for width, cells in zip(widths, part, strict=True)]
+    pads = [str.rjust if _holds_numbers(column) else str.ljust for column in columns.values()]
+    for part in parts():
+        padded = [
+            [pad(cell, width + len(cell) - _width(cell)) for cell in cells]
+            for pad, width, cells in zip(pads, widths, part, strict=True)
+        ]
+        stream.writelines("  ".join(row).rstrip() + "\n" for row in zip(*padded, strict=True))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
+
+    return wcswidth(text)
+
+
+def _holds_numbers(column: Column) -> bool:
+    return isinstance(next((value for value in column if value is not None), None), Number)
 
 
 def _n_rows(columns: Mapping[str, Column]) -> int:
@@ -98,36 +141,64 @@ def _parts(columns: Mapping[str, Column]) -> Iterator[tuple[int, list[Column]]]:
         yield start, [column[start : start + step] for column in columns.values()]
 
 
-def _cells(values: Column, fraction: Callable[[float], str], text: Callable[[str], str]) -> list[str]:
-    def cell(value: object) -> str:
-        if isinstance(value, str):
-            return text(value)
-        if isinstance(value, float | np.floating):
-            number = float(value)
-            return (
-                str(int(number)) if number.is_integer() and abs(number) <= LARGEST_COUNT else fraction(number)
-            )
-        if isinstance(value, int | np.integer):
-            return str(value)
-        return "" if value is None else text(str(value))
+def _listed(column: Column) -> Sequence[Any]:
+    return column.tolist() if isinstance(column, np.ndarray) else column
 
-    if not isinstance(values, np.ndarray):
-        return list(map(cell, values))
-    if values.dtype.kind in "iu":
-        return list(map(str, values.tolist()))
-    if values.dtype.kind != "f":
-        return list(map(cell, values.tolist()))
-    whole = (values == np.trunc(values)) & (np.abs(values) <= LARGEST_COUNT)
-    if whole.all():
-        return list(map(str, values.astype(np.int64).tolist()))
-    cells = list(map(fraction, values.tolist()))
-    for row in np.flatnonzero(whole).tolist():
-        cells[row] = str(int(values[row]))
-    return cells
+
+def _number_type(column: Column) -> str | None:
+    return _WIDEST_TYPE.get(column.dtype.kind) if type(column) is np.ndarray and column.ndim == 1 else None
+
+
+def _number_rows(block: NDArray[Any], separator: str) -> list[str]:
+    """The text of each row of a matrix. orjson finds the shortest exact digits far faster than repr."""
+    import orjson
+
+    def as_json(matrix: NDArray[Any]) -> str:
+        return orjson.dumps(np.ascontiguousarray(matrix), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+    with np.errstate(invalid="ignore"):
+        integers = block.astype(np.int64) if block.dtype.kind == "f" else block
+        whole = integers == block
+    if whole.all() and (integers is block or np.abs(block).max() <= LARGEST_COUNT):
+        text = as_json(integers)
+    else:
+        # Zero loses its sign here as it does among integers.
+        text = as_json(np.where(whole, integers, block))
+        if whole.any():
+            text = text.replace(".0,", ",").replace(".0]", "]")
+        # JSON has null for nan and inf alike.
+        if special := list(map(repr, block[~np.isfinite(block)].tolist())):
+            text = "".join(chain.from_iterable(zip(text.split("null"), [*special, ""], strict=True)))
+    return text[2:-2].replace(",", separator).split(f"]{separator}[")
+
+
+def _spreadsheet_cells(column: Column) -> list[str]:
+    values = _listed(column)
+    if set(map(type, values)) != {str}:
+        return [_cell(value, repr, _spreadsheet_text) for value in values]
+    joined = "".join(values)
+    initials = {text[:1] for text in values}
+    if (
+        joined.isprintable()
+        and not _NEEDS_QUOTES.search(joined)
+        and initials.isdisjoint(f" {_FORMULA_SIGNS}")
+    ):
+        return list(values)
+    safe = {text: _spreadsheet_text(text) for text in set(values)}
+    return [safe[text] for text in values]
 
 
 def _spreadsheet_text(text: str) -> str:
     text = printable(text)
-    if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text):
-        text = "'" + text
+    if _FORMULA.search(text) and not _NEGATIVE_NUMBER.fullmatch(text):
+        text = _FORMULA.sub(r"\1'", text)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _cell(value: object, fraction: Callable[[float], str], text: Callable[[str], str]) -> str:
+    if isinstance(value, float | np.floating):
+        number = float(value)
+        return str(int(number)) if number.is_integer() and abs(number) <= LARGEST_COUNT else fraction(number)
+    if isinstance(value, int | np.integer):
+        return str(value)
+    return "" if value is None else text(str(value))
