@@ -14,7 +14,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from crnfast.errors import FormatError
-from crnfast.tables.layout import Layout, heading_key
+from crnfast.tables.layout import Layout, heading_key, line_error
 
 PIECE_CHARACTERS = 1 << 20
 LONGEST_LINE = 1 << 20
@@ -43,24 +43,29 @@ class Splitter:
             if len(rest) == LONGEST_LINE:
                 line = self._next_line + text.count("\n", 0, -1)
                 raise self._error(line, f"the line has over {LONGEST_LINE:,} characters; is this a table?")
+            refuse_binary(self._path, text, self._next_line)
             self.ends_in_line_break = text.endswith("\n")
             yield self._split_regular(text) or self._split_by_row(text)
             text = ""
 
     def _split_regular(self, text: str) -> Piece | None:
         """The fast way, for text in which each line is one full row."""
-        _, separator, quote, width, positions = self._layout
-        if "#" in text or (quote in text and (text.count(quote) % 2 or f" {quote}" in text)):
+        _, separator, quote, headings, positions = self._layout
+        if "#" in text or all(heading in text for heading in headings):
             return None
-        text = text.removesuffix("\n")
-        data = text.encode()
+        if quote in text and (text.count(quote) % 2 or f" {quote}" in text):
+            return None
+        filled = text.rstrip("\n")
+        data = filled.encode()
         n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + 1
         wanted = list(map(str, positions.values()))
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
                 pyarrow.csv.ReadOptions(
-                    column_names=list(map(str, range(width))), use_threads=False, block_size=len(data) + 1
+                    column_names=list(map(str, range(len(headings)))),
+                    use_threads=False,
+                    block_size=len(data) + 1,
                 ),
                 pyarrow.csv.ParseOptions(delimiter=separator, quote_char=quote),
                 pyarrow.csv.ConvertOptions(
@@ -73,11 +78,11 @@ class Splitter:
         if len(table) != n_lines or pc.min(pc.binary_length(cells[0])).as_py() == 0:
             return None
         lines = range(self._next_line, self._next_line + n_lines)
-        self._next_line = lines.stop
+        self._next_line += n_lines - 1 + len(text) - len(filled)
         return Piece(lines, dict(zip(positions, cells, strict=True)))
 
     def _split_by_row(self, text: str) -> Piece:
-        _, separator, quote, width, positions = self._layout
+        _, separator, quote, headings, positions = self._layout
         n_lines = text.count("\n", 0, -1) + 1
         # A quoted cell may run on past the end of this piece.
         source = chain(io.StringIO(text), iter(lambda: self._stream.readline(LONGEST_LINE), ""))
@@ -90,34 +95,61 @@ class Splitter:
             try:
                 row = next(reader)
             except csv.Error:
-                raise self._error(line, f"a quoted cell does not end in {quote}; mend its quotes") from None
-            if not "".join(row).strip() or ("#" in row[0] and self._is_comment(row, line)):
+                raise self._error(
+                    line, f"a cell is too long or does not end where its quotes do; check each {quote}"
+                ) from None
+            if not "".join(row).strip() or self._is_comment(row, line):
                 continue
-            if len(row) != width:
+            if len(row) != len(headings):
                 self._check_width(row, line)
+            if self._next_line + reader.line_num > line + 1:
+                self._check_line_breaks(row, line)
             rows.append(row)
             lines.append(line)
         self._next_line += reader.line_num
-        cells = {
-            name: pa.array([row[at].strip() for row in rows], pa.string()) for name, at in positions.items()
-        }
+        cells = {name: _strings([row[at].strip().encode() for row in rows]) for name, at in positions.items()}
         return Piece(np.array(lines, np.int64), cells)
 
     def _is_comment(self, row: list[str], line: int) -> bool:
+        if "#" not in row[0] and row[0] != self._layout.headings[0]:
+            return False
         if set(map(heading_key, self._layout.positions)) <= set(map(heading_key, row)):
             raise self._error(line, "the header appears again; put each table in a file of its own")
         # A spreadsheet's #N/A is no comment.
-        return row[0].split()[0] == "#"
+        return row[0].split()[:1] == ["#"]
 
     def _check_width(self, row: list[str], line: int) -> None:
-        width = self._layout.width
-        if len(row) < width or "".join(row[width:]).strip():
-            remedy = (
-                "complete the row, or delete it if the file was cut off there"
-                if len(row) < width
-                else f"put quotes around a cell that holds {self._layout.separator!r}"
-            )
-            raise self._error(line, f"the header has {width} cells but this row has {len(row)}; {remedy}")
+        """Only empty cells may be extra, and only those without a heading may be missing."""
+        headings = self._layout.headings
+        if "".join(headings[len(row) :]).strip():
+            remedy = "complete the row, or delete it if the file was cut off there"
+        elif "".join(row[len(headings) :]).strip():
+            remedy = f"put quotes around a cell that holds {self._layout.separator!r}"
+        else:
+            return
+        raise self._error(line, f"the header has {len(headings)} cells but this row has {len(row)}; {remedy}")
+
+    def _check_line_breaks(self, row: list[str], line: int) -> None:
+        """Two stray quotes, such as ditto marks, would make one cell of the rows between them."""
+        _, separator, quote, headings, _ = self._layout
+        if any("\n" in cell and cell.count(separator) >= len(headings) - 1 for cell in row):
+            raise self._error(line, f"a quoted cell seems to hold the next row; remove the stray {quote}")
 
     def _error(self, line: int, problem: str) -> FormatError:
-        return FormatError(f"{self._path}, line {line}: {problem}")
+        return line_error(self._path, line, problem)
+
+
+def refuse_binary(path: Path, text: str, first_line: int) -> None:
+    if "\0" in text:
+        line = first_line + text.count("\n", 0, text.index("\0"))
+        raise line_error(
+            path,
+            line,
+            "a zero byte shows that the file is damaged or is not text; unpack it or save it as CSV",
+        )
+
+
+def _strings(cells: list[bytes]) -> Any:
+    # Arrow's own array() imports pandas where that is installed.
+    offsets = np.cumsum([0, *map(len, cells)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(b"".join(cells)))

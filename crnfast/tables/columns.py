@@ -9,9 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from crnfast.errors import FormatError
-
-# Above this a float no longer stands for one whole number.
-LARGEST_COUNT = 2**53
+from crnfast.tables.writing import LARGEST_COUNT
 
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _MAYBE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
@@ -53,7 +51,7 @@ class NumberColumn:
         # The first row with each mark, and its text.
         self._first_with: dict[str, tuple[int, str]] = {}
         # The marks known not to group thousands. In whole numbers a mark is more likely to do so.
-        self._decimal = {"."} if separator == "," else set() if whole else {"," if separator == ";" else "."}
+        self._decimal = set() if whole else {"," if separator == ";" else "."}
 
     def add(self, cells: Any) -> None:
         if self._whole and pc.all(pc.ascii_is_decimal(cells)).as_py() and _longest(cells) < 16:
@@ -63,7 +61,9 @@ class NumberColumn:
             if self._whole:
                 self._require(np.abs(values) < LARGEST_COUNT, cells, "is too large; correct it")
                 self._require(
-                    values == np.trunc(values), cells, "is not a whole number; write it with digits only"
+                    values == np.trunc(values),
+                    cells,
+                    "is not a whole number; use no decimals or thousands separators",
                 )
                 values = values.astype(np.int64)
         self._parts.append(_narrow(values) if self._whole else values)
@@ -94,7 +94,11 @@ class NumberColumn:
             values = _array(pointed.cast(pa.float64()))
         except pa.ArrowInvalid:
             values = np.where(_flags(pc.match_substring_regex(pointed, _NUMBER)), 0, np.nan)
-        self._require(np.isfinite(values), cells, "is not a finite number; write one like 1234.5")
+        self._require(
+            np.isfinite(values),
+            cells,
+            "is not a finite number; write one like 1234.5, with no unit or thousands separators",
+        )
         for mark in marks:
             if mark not in self._first_with or mark not in self._decimal:
                 self._note(mark, cells)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,62 +11,85 @@ import clevercsv
 from crnfast.errors import FormatError
 
 SEPARATORS = ",;\t|"
-# The sniffer's time grows faster than its sample, and it learns nothing from more.
+# A longer sample only costs time.
 SAMPLE_LINES = 20
 SAMPLE_CHARACTERS = 4096
 
-_UNIT = re.compile(r"\s+\([^()]*\)$|\s*\[[^\[\]]*\]$")
+_UNIT = re.compile(r"(\([^()]*\)|\[[^\[\]]*\])$")
 _DECORATION = re.compile(r"[\s_#\"'-]")
+_NUMERIC = re.compile(r"[ \"]*[-+]?[0-9][-+0-9.,eE \"]*")
+
+Kind = type[int] | type[float] | type[str]
 
 
 class Layout(NamedTuple):
     header_line: int
     separator: str
     quote: str
-    width: int
+    headings: list[str]
     # Where each wanted column is, for those that the table has.
     positions: dict[str, int]
 
 
+def line_error(path: Path, line: int, problem: str) -> FormatError:
+    return FormatError(f"{path}, line {line}: {problem}")
+
+
 def heading_key(heading: str) -> str:
     """What is left of a heading without its case, spacing, comment sign and unit."""
-    return _DECORATION.sub("", _UNIT.sub("", heading.strip(" \"'"))).casefold()
+    return _DECORATION.sub("", _UNIT.sub("", heading.strip(" \n\"'"))).casefold()
 
 
 def find_layout(
-    path: Path, lines: Sequence[str], wanted: Collection[str], required: Collection[str]
+    path: Path, lines: Sequence[str], kinds: Mapping[str, Kind], required: Collection[str]
 ) -> Layout:
-    """The header is the first of `lines` that names the most wanted columns."""
-    names = {heading_key(name): name for name in wanted}
-    scores = [len(names.keys() & map(heading_key, _words(line))) for line in lines]
-    if not any(scores):
-        raise FormatError(
-            f"{path} has no header at its top; it must be a text table with the columns {', '.join(required)}"
-        )
-    index = scores.index(max(scores))
+    names = {heading_key(name): name for name in kinds}
+    needs = f"it must be a text table with the columns {', '.join(required)}"
+    index = _header_index(lines, set(map(heading_key, required)) or set(names))
+    if index is None:
+        raise FormatError(f"{path} has no header at its top; {needs}")
     header = lines[index].lstrip("# ").rstrip(" \n")
-    separator, quote = _dialect(header, lines[index + 1 : index + SAMPLE_LINES])
-    headings = next(csv.reader([header], delimiter=separator, quotechar=quote, skipinitialspace=True))
-    place = f"{path}, line {index + 1}"
+    try:
+        separator, quote = _dialect(header, lines[index + 1 : index + SAMPLE_LINES])
+        headings = next(csv.reader([header], delimiter=separator, quotechar=quote, skipinitialspace=True))
+    except (csv.Error, clevercsv.Error):
+        raise line_error(path, index + 1, f"this is no header; {needs}") from None
     positions: dict[str, int] = {}
     for position, heading in enumerate(headings):
         name = names.get(heading_key(heading))
         if name is not None and positions.setdefault(name, position) != position:
-            raise FormatError(f"{place}: two columns are called {name}; rename or remove one")
-    if missing := [name for name in required if name not in positions]:
-        raise FormatError(
-            f"{place}: the header has no column {' or '.join(missing)}; "
-            f"the table needs the columns {', '.join(required)}"
+            raise line_error(path, index + 1, f"two columns are called {name}; rename or remove one")
+    missing = [name for name in required if name not in positions]
+    if missing or not positions:
+        raise line_error(
+            path, index + 1, f"the header has no column {' or '.join(missing or kinds)}; {needs}"
         )
-    return Layout(index + 1, separator, quote, len(headings), positions)
+    numeric = [position for name, position in positions.items() if kinds[name] is not str]
+    for number, line in enumerate(lines[:index], 1):
+        cells = line.rstrip("\n").split(separator)
+        if numeric and len(cells) >= len(headings) and all(_NUMERIC.fullmatch(cells[at]) for at in numeric):
+            raise line_error(
+                path, number, f"this row is above the header on line {index + 1}; move the header up"
+            )
+    return Layout(index + 1, separator, quote, headings, positions)
+
+
+def _header_index(lines: Sequence[str], keys: set[str]) -> int | None:
+    """The first line that has the most `keys` as cells. Words count for less, as titles use them too."""
+    best, best_score = None, (0, True)
+    for index, line in enumerate(lines):
+        separated = bool(_separators_in(line))
+        words = re.split(f"[{SEPARATORS}]", line) if separated else line.split()
+        score = len(keys.intersection(map(heading_key, words))), separated
+        if score > best_score:
+            best, best_score = index, score
+        if score == (len(keys), True):
+            break
+    return best
 
 
 def _separators_in(line: str) -> list[str]:
     return [each for each in SEPARATORS if each in line]
-
-
-def _words(line: str) -> list[str]:
-    return re.split(f"[{SEPARATORS}]", line) if _separators_in(line) else [line, *line.split()]
 
 
 def _dialect(header: str, rows: Sequence[str]) -> tuple[str, str]:
@@ -74,5 +97,6 @@ def _dialect(header: str, rows: Sequence[str]) -> tuple[str, str]:
     candidates = _separators_in(header) or [" "]
     sample = "".join([header, "\n", *rows])[:SAMPLE_CHARACTERS]
     dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-    separator = dialect.delimiter if dialect and dialect.delimiter else candidates[0]
-    return separator, "'" if dialect and dialect.quotechar == "'" else '"'
+    if dialect is None or dialect.delimiter not in candidates:
+        return max(candidates, key=header.count), '"'
+    return dialect.delimiter, "'" if dialect.quotechar == "'" else '"'

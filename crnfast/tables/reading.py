@@ -13,15 +13,13 @@ from crnfast._runtime.files import AnyPath, as_path, file_errors
 from crnfast._runtime.memory import require_memory
 from crnfast._runtime.progress import progress
 from crnfast.errors import FormatError
-from crnfast.tables.cells import LONGEST_LINE, Splitter
+from crnfast.tables.cells import LONGEST_LINE, Splitter, refuse_binary
 from crnfast.tables.columns import Labels, NumberColumn, TextColumn
-from crnfast.tables.layout import find_layout
+from crnfast.tables.layout import Kind, find_layout, line_error
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 # The encoding and the header are looked for in this much of a file.
 TOP_BYTES = 1 << 16
-
-Kind = type[int] | type[float] | type[str]
 
 
 class Table:
@@ -47,7 +45,7 @@ class Table:
         return int(lines[row])
 
     def error(self, row: int, problem: str) -> FormatError:
-        return FormatError(f"{self.path}, line {self.line(row)}: {problem}")
+        return line_error(self.path, self.line(row), problem)
 
 
 def read_table(path: AnyPath, columns: Mapping[str, Kind], optional: Collection[str] = ()) -> Table:
@@ -57,18 +55,27 @@ def read_table(path: AnyPath, columns: Mapping[str, Kind], optional: Collection[
     """
     file = as_path(path)
     with file_errors("read", file), io.BufferedReader(io.FileIO(file), TOP_BYTES) as raw:
-        encoding = chardet.detect(raw.peek(), include_encodings=ENCODINGS, no_match_encoding="utf-8")[
-            "encoding"
-        ]
         try:
-            with io.TextIOWrapper(raw, encoding) as stream:
+            with io.TextIOWrapper(raw, _encoding(raw.peek())) as stream:
                 return _read(file, stream, columns, optional)
         except UnicodeError:
-            raise FormatError(f"{file} is not text in one encoding; save it as CSV in UTF-8") from None
+            raise FormatError(
+                f"{file} is not text, or mixes encodings; unpack it or save it as CSV in UTF-8"
+            ) from None
+
+
+def _encoding(top: bytes) -> str:
+    # The sample must not end within a character, and UTF-8 may follow a top that is all ASCII.
+    found = chardet.detect(
+        top.rstrip(bytes(range(128, 256))), include_encodings=ENCODINGS, no_match_encoding="utf-8"
+    )
+    return str(found["encoding"]).replace("ascii", "utf-8")
 
 
 def _read(path: Path, stream: TextIO, kinds: Mapping[str, Kind], optional: Collection[str]) -> Table:
-    top = io.StringIO(stream.read(TOP_BYTES) + stream.readline(LONGEST_LINE)).readlines()
+    text = stream.read(TOP_BYTES) + stream.readline(LONGEST_LINE)
+    refuse_binary(path, text, 1)
+    top = io.StringIO(text).readlines()
     layout = find_layout(path, top, kinds, [name for name in kinds if name not in optional])
     table = Table(path)
     texts = {name: TextColumn() for name in layout.positions if kinds[name] is str}

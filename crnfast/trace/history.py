@@ -5,7 +5,9 @@ import re
 import numpy as np
 
 from crnfast._runtime.files import AnyPath
-from crnfast.tables.reading import Kind, Table, read_table
+from crnfast.errors import FormatError
+from crnfast.tables.layout import Kind
+from crnfast.tables.reading import Table, read_table
 from crnfast.trace.checks import MAX_TYPES, first_disorder
 from crnfast.trace.trace import Trace, assemble
 
@@ -82,7 +84,7 @@ def _check_last_name(table: Table, first_row_of_newest: int) -> None:
         )
 
 
-def _disagreement(table: Table, row: int, earlier: int) -> Exception:
+def _disagreement(table: Table, row: int, earlier: int) -> FormatError:
     ids, (texts, codes) = table.numbers["RxnId"], table.labels["RxnName"]
     cut_off = row == len(table) - 1 and not table.ends_in_line_break
     return table.error(
