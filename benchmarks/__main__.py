@@ -1,0 +1,71 @@
+"""Runs crnfast and its peers side by side on one core, and prints Markdown tables."""
+
+import argparse
+import os
+import platform
+from fnmatch import fnmatchcase
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cpuinfo import get_cpu_info
+
+import crnfast as cf
+from crnfast._runtime._cpu import CHOSEN
+
+from .models import MODELS, write_all
+
+DEFAULT_SECTIONS = ("events", "methods", "latency", "windows", "streaming")
+SECTIONS = (*DEFAULT_SECTIONS, "long_trace")
+PACKAGES = ("numpy", "rebop", "bngsim", "libroadrunner", "bionetgen")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks",
+        description=__doc__,
+        epilog="Published networks come from $CRNFAST_DATA/benchmarks. Files are written under $TMPDIR.",
+    )
+    parser.add_argument(
+        "-s",
+        "--sections",
+        nargs="+",
+        choices=SECTIONS,
+        default=DEFAULT_SECTIONS,
+        help="default: all but long_trace, which writes 9 GB",
+    )
+    parser.add_argument(
+        "-m",
+        "--models",
+        nargs="+",
+        default=["*"],
+        metavar="NAME",
+        help="names or patterns, such as 'enzyme_*'",
+    )
+    options = parser.parse_args()
+    for pattern in options.models:
+        if not any(fnmatchcase(model.name, pattern) for model in MODELS):
+            parser.error(f"no model matches {pattern!r}; choose from {', '.join(m.name for m in MODELS)}")
+    models = [m for m in MODELS if any(fnmatchcase(m.name, pattern) for pattern in options.models)]
+
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    describe_machine()
+
+    with TemporaryDirectory() as folder:
+        files = write_all(models, Path(folder))
+        for section in options.sections:
+            # On demand, so that a section loads only the peers that it needs.
+            import_module(f"benchmarks.{section}").report(files)
+
+
+def describe_machine() -> None:
+    cpu = get_cpu_info()
+    print(f"- One core of {cpu.get('brand_raw')} (family {cpu.get('family')}, model {cpu.get('model')})")
+    print(f"- {platform.system()}, Python {platform.python_version()}, crnfast {cf.__version__} ({CHOSEN})")
+    print("-", ", ".join(f"{name} {version(name)}" for name in PACKAGES))
+
+
+if __name__ == "__main__":
+    main()
