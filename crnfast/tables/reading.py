@@ -66,10 +66,8 @@ def read_table(path: AnyPath, columns: Mapping[str, Kind], optional: Collection[
 
 def _encoding(top: bytes) -> str:
     # The sample must not end within a character, and UTF-8 may follow a top that is all ASCII.
-    found = chardet.detect(
-        top.rstrip(bytes(range(128, 256))), include_encodings=ENCODINGS, no_match_encoding="utf-8"
-    )
-    return str(found["encoding"]).replace("ascii", "utf-8")
+    found = chardet.detect(top.rstrip(bytes(range(128, 256))), include_encodings=ENCODINGS)["encoding"]
+    return "utf-8" if found in ("ascii", None) else str(found)
 
 
 def _read(path: Path, stream: TextIO, kinds: Mapping[str, Kind], optional: Collection[str]) -> Table:
