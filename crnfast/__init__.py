@@ -8,7 +8,7 @@ from crnfast.io import load
 from crnfast.model import Network, Reaction
 from crnfast.results import Result
 from crnfast.stochastic import simulate
-from crnfast.trace import Trace
+from crnfast.trace import Trace, read_trace
 
 __all__ = [
     "Error",
@@ -19,6 +19,7 @@ __all__ = [
     "__version__",
     "errors",
     "load",
+    "read_trace",
     "show_progress",
     "simulate",
 ]

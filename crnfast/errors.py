@@ -31,6 +31,14 @@ class FormatError(Error, ValueError):
     """A trace file or a table is damaged, ambiguous or of another format."""
 
 
+class TooNewError(FormatError):
+    """A file's format is newer than this release reads."""
+
+
+class TooOldError(FormatError):
+    """A file's format is older than this release reads."""
+
+
 class FileError(Error, OSError):
     """The system could not read or write a file."""
 

@@ -1,11 +1,12 @@
 # distutils: sources = csrc/column.c
-"""The columns into which a run's events go. Subclasses in recording.py say what happens when they fill."""
+"""The columns into which a run's events go. Subclasses say what happens when they fill."""
 
 from cpython.buffer cimport PyBuffer_FillInfo
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from crnfast.errors import ArgumentError
+from crnfast.trace.stores import id_type
 
 
 cdef extern from "column.h":
@@ -42,6 +43,13 @@ cdef inline void narrow(narrow_id* target, const uint32_t* events, Py_ssize_t n)
 
 cdef class Recorder:
     """Takes the events of one run, and gives their trace at the end."""
+
+    def __init__(self, header, bint timed, Py_ssize_t capacity):
+        self._header, self.timed = header, timed
+        self.n_types = len(header.names)
+        self.id_bytes = id_type(self.n_types).itemsize
+        self.events, self.times = Column.__new__(Column), Column.__new__(Column)
+        self._resize(capacity)
 
     cdef int append(self, const uint32_t* events, const double* times, Py_ssize_t n) except -1 nogil:
         cdef Py_ssize_t taken
@@ -84,11 +92,6 @@ cdef class Recorder:
         with nogil:
             self.append(&events[0], &times[0], n)
 
-    def _open(self, Py_ssize_t n_types, Py_ssize_t id_bytes, bint timed, Py_ssize_t capacity):
-        self.n_types, self.id_bytes, self.timed = n_types, id_bytes, timed
-        self.events, self.times = Column.__new__(Column), Column.__new__(Column)
-        self._resize(capacity)
-
     cpdef _resize(self, Py_ssize_t capacity):
         self.events.resize(capacity * self.id_bytes)
         self.times.resize(capacity * sizeof(double) * self.timed)
@@ -103,7 +106,7 @@ cdef class Recorder:
         self.events, self.spare_events = self.spare_events, self.events
         self.times, self.spare_times = self.spare_times, self.times
         self.length = 0
-        return self.spare_events, self.spare_times if self.timed else None
+        return self.spare_events, self.id_bytes, self.spare_times if self.timed else None
 
     def _close(self):
         """Gives the columns away, cut to what they hold."""
@@ -111,6 +114,6 @@ cdef class Recorder:
             raise ArgumentError("this recording has ended")
         self.closed = True
         self._resize(self.length)
-        columns = self.events, self.times if self.timed else None
+        columns = self.events, self.id_bytes, self.times if self.timed else None
         self.events = self.times = self.spare_events = self.spare_times = None
         return columns

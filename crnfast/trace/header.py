@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crnfast._runtime.version import VERSION
+
 
 class Header(NamedTuple):
     """What is known when a run starts. A trace keeps these arrays, so nothing may change them later."""
@@ -22,6 +24,7 @@ class Header(NamedTuple):
     method: str | None = None
     parameter_names: tuple[str, ...] = ()
     parameter_values: NDArray[np.float64] | None = None
+    library_version: str = VERSION
 
 
 class Ending(NamedTuple):
@@ -43,3 +46,8 @@ class Blocks(NamedTuple):
         first = np.searchsorted(self.starts, start, side="right") - 1
         last = np.searchsorted(self.starts, stop) if stop > start else first
         return Blocks(np.maximum(self.starts[first:last] - start, 0), self.labels[first:last])
+
+    def starting_between(self, start: int, stop: int) -> "Blocks":
+        """The blocks whose first event is from `start` up to `stop`."""
+        first, last = np.searchsorted(self.starts, (start, stop))
+        return Blocks(self.starts[first:last], self.labels[first:last])

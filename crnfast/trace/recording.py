@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast._runtime.files import AnyPath
+from crnfast._runtime.files import AnyPath, as_path
 from crnfast._runtime.memory import require_memory
 from crnfast.errors import TooLargeError
 from crnfast.trace import _recorder
 from crnfast.trace.header import Ending, Header
-from crnfast.trace.stores import ArrayStore, id_type
+from crnfast.trace.stores import RecordedStore
 from crnfast.trace.trace import Trace, assemble
 
 __all__ = ["Header", "Recorder", "open_recorder"]
@@ -22,19 +22,17 @@ _USE_A_FILE = 'record it in a file instead, with trace="run.arrow"'
 
 def open_recorder(header: Header, path: AnyPath | None, times: bool) -> "Recorder":
     """A recorder into memory, or into the trace file at `path`. A bad path fails here."""
-    return MemoryRecorder(header, times)
+    if path is None:
+        return MemoryRecorder(header, times, FIRST_CAPACITY)
+    from crnfast.trace.file_recording import FileRecorder
+
+    return FileRecorder(header, as_path(path), times)
 
 
 class Recorder(_recorder.Recorder):
     """Compiled code calls `append`. Every recording ends with one call of `finish` or `abort`."""
 
-    __slots__ = ("_header", "_id_type")
-
-    def __init__(self, header: Header, times: bool, capacity: int = FIRST_CAPACITY) -> None:
-        n_types = len(header.names)
-        self._header = header
-        self._id_type = id_type(n_types)
-        self._open(n_types, self._id_type.itemsize, times, capacity)
+    __slots__ = ()
 
     def begin(self, t_start: float, initial_state: NDArray[np.float64]) -> None:
         """Replaces the header's start, before the first event."""
@@ -51,23 +49,19 @@ class Recorder(_recorder.Recorder):
         """Called by `append` when the columns are full."""
         raise NotImplementedError
 
-    def _arrays(self, columns: tuple[memoryview, memoryview | None]) -> ArrayStore:
-        events, times = columns
-        return ArrayStore(np.frombuffer(events, self._id_type), None if times is None else np.frombuffer(times))
-
 
 class MemoryRecorder(Recorder):
     __slots__ = ()
 
     def finish(self, t_end: float, status: str) -> Trace:
-        return assemble(self._arrays(self._close()), self._header, Ending(t_end, status, True), None)
+        return assemble(RecordedStore(self._close()), self._header, Ending(t_end, status, True), None)
 
     def abort(self) -> None:
         if not self.closed:
             self._close()
 
     def _make_room(self) -> None:
-        event_bytes = self._id_type.itemsize + 8 * self.timed
+        event_bytes = self.id_bytes + 8 * self.timed
         growth = min(self.capacity, LARGEST_GROWTH_BYTES // event_bytes)
         what = f"growing the trace past {self.capacity:,} events"
         require_memory(growth * event_bytes, what, _USE_A_FILE)

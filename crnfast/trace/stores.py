@@ -1,6 +1,7 @@
 """Where a trace's columns live. Every store gives only ids below the trace's number of event types."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -11,6 +12,8 @@ from crnfast.trace._counts import relabel
 
 Events = NDArray[np.unsignedinteger[Any]]
 Times = NDArray[np.float64]
+# Read-only buffers from a recorder: the ids, the bytes in each id, and the times if there are any.
+Columns = tuple[Any, int, Any]
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 BATCH_EVENTS = 1 << 19
@@ -79,10 +82,26 @@ class ArrayStore:
             relabel(batch, labels, out)
         return ArrayStore(read_only(events), self.times)
 
-    def __getstate__(self) -> tuple[Events, Times | None]:
-        return self.events, self.times
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.events, self.times)
 
-    def __setstate__(self, state: tuple[Events, Times | None]) -> None:
-        events, times = state
-        self.events = read_only(events)
-        self.times = None if times is None else read_only(times)
+
+class RecordedStore(ArrayStore):
+    """A recorder's columns. They become arrays on first use, which would be a large part of a short run."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+
+    @cached_property
+    def events(self) -> Events:  # type: ignore[override]
+        events, id_bytes, _ = self._columns
+        return np.frombuffer(events, f"u{id_bytes}")
+
+    @cached_property
+    def times(self) -> Times | None:  # type: ignore[override]
+        _, _, times = self._columns
+        return None if times is None else np.frombuffer(times)
+
+
+def _unpickled(events: Events, times: Times | None) -> ArrayStore:
+    return ArrayStore(read_only(events), None if times is None else read_only(times))

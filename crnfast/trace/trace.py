@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crnfast._runtime.arguments import whole_number
+from crnfast._runtime.files import AnyPath, as_path
 from crnfast._runtime.memory import require_memory
 from crnfast._runtime.progress import progress
 from crnfast.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
@@ -138,6 +139,11 @@ class Trace:
         return self._header.method
 
     @property
+    def library_version(self) -> str:
+        """The release of crnfast that made the trace, which a seed needs to give the same run again."""
+        return self._header.library_version
+
+    @property
     def parameters(self) -> dict[str, float]:
         """The values with which the run started."""
         values = self._header.parameter_values
@@ -186,6 +192,12 @@ class Trace:
         names, labels = group_by_rule(self.names, self.rules)
         header = self._header._replace(names=names, rules=None, changes=None)
         return assemble(self._store.relabelled(labels), header, self._ending, self._blocks)
+
+    def save(self, path: AnyPath) -> None:
+        """Writes a trace file, which replaces any file at `path` only once it is whole."""
+        from crnfast.trace.file_writer import save
+
+        save(as_path(path), self._store, self._header, self._ending, self._blocks)
 
     @overload
     def __getitem__(self, index: int) -> int: ...

@@ -1,0 +1,139 @@
+"""Opens a trace file: verifies its metadata and finds its batches, without reading their columns."""
+
+import os
+from array import array
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from crnfast._runtime.files import PARTIAL_SUFFIX
+from crnfast.errors import Error, FormatError
+from crnfast.trace import file_format
+from crnfast.trace.file_format import Batch, damaged
+from crnfast.trace.file_store import FileStore, Place, TraceFile, mapped
+from crnfast.trace.header import Blocks, Ending
+from crnfast.trace.trace import Trace, assemble
+
+# An Arrow file is this many bytes, an Arrow stream, and a footer. Partial files lack the footer, so
+# every file is read as a stream.
+STREAM_OFFSET = 8
+
+# What pyarrow, json and NumPy raise on bytes that mean nothing.
+_NONSENSE = (pa.ArrowException, OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError)
+
+
+def open_trace_file(file: BinaryIO, path: Path) -> Trace:
+    """The trace in the open `file`, which is found at `path` from now on."""
+    index = _Index(file, path)
+    try:
+        index.scan()
+    except _NONSENSE as error:
+        if isinstance(error, Error) or getattr(error, "errno", None):
+            raise
+        if not index.stream.ran_out:
+            raise damaged(
+                path, f"the metadata after its first {index.starts[-1]:,} events is wrong"
+            ) from None
+    if not index.places:
+        raise damaged(path, "it ends before its first whole batch")
+    if index.ending is None and path.suffix != PARTIAL_SUFFIX:
+        raise FormatError(
+            f"the trace file {path} is cut short or damaged after {index.starts[-1]:,} events; "
+            f"copy it again, or add {PARTIAL_SUFFIX} to its name to read those events"
+        )
+    return index.trace()
+
+
+class _Stream:
+    """Hands pyarrow each part of the file as a mapping, so that the columns it passes over are not read."""
+
+    closed = False
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._descriptor = file.fileno()
+        self._size = os.fstat(self._descriptor).st_size
+        self._position = STREAM_OFFSET
+        self.ran_out = False
+
+    def read_buffer(self, n_bytes: int) -> pa.Buffer:
+        if not 0 <= n_bytes <= self._size - self._position:
+            self.ran_out = True
+            raise ValueError("past the end")
+        buffer = pa.py_buffer(mapped(self._descriptor, self._position, n_bytes))
+        self._shift = self._position - buffer.address
+        self._position += n_bytes
+        return buffer
+
+    read = read_buffer
+
+    def offset_of(self, column: pa.Array) -> int:
+        """Where in the file a column of the latest batch lies."""
+        return int(column.buffers()[1].address + self._shift) if len(column) else 0
+
+
+class _Index:
+    def __init__(self, file: BinaryIO, path: Path) -> None:
+        self._file, self._path = file, path
+        self.stream = _Stream(file)
+        self.starts = array("q", [0])
+        self.places: list[dict[str, Place]] = []
+        self.ending: Ending | None = None
+        self._last_times: list[float | None] = []
+        self._blocks: list[Blocks] = []
+
+    def scan(self) -> None:
+        reader = pa.ipc.open_stream(pa.PythonFile(self.stream, "r"))
+        metadata = reader.schema.metadata or {}
+        file_format.check_format(metadata, self._path)
+        link = file_format.first_link(metadata)
+        for columns, notes in reader.iter_batches_with_custom_metadata():
+            text = notes[b"batch"]
+            link = file_format.next_link(link, text)
+            if link != notes[b"checksum"]:
+                raise ValueError("wrong checksum")
+            batch = file_format.decode_batch(text)
+            if not self.places:
+                self._read_header(metadata, reader.schema, "time" in batch.checksums)
+            self._add(batch, columns)
+            if self.ending is not None:
+                break
+
+    def _read_header(self, metadata: dict[bytes, bytes], schema: pa.Schema, timed: bool) -> None:
+        self._header = file_format.decode_header(metadata)
+        self._columns = file_format.columns_of(len(self._header.names), timed)
+        # A later minor version may add columns after these.
+        if list(schema)[: len(self._columns)] != list(self._columns):
+            raise ValueError("wrong columns")
+
+    def _add(self, batch: Batch, columns: Any) -> None:
+        start, stop = self.starts[-1], self.starts[-1] + columns.num_rows
+        if batch.length != columns.num_rows:
+            raise ValueError("wrong length")
+        if batch.blocks is not None:
+            starts, labels = batch.blocks
+            if len(starts) != len(labels) or np.any(np.diff(starts, prepend=start - 1, append=stop) <= 0):
+                raise ValueError("blocks out of order")
+            if start == 0 < stop and starts[0] != 0:
+                raise ValueError("events outside any block")
+            self._blocks.append(batch.blocks)
+        self.places.append(
+            {
+                name: Place(self.stream.offset_of(columns.column(position)), batch.checksums[name])
+                for position, name in enumerate(self._columns.names)
+            }
+        )
+        self.starts.append(stop)
+        self._last_times.append(batch.last_time)
+        self.ending = batch.ending
+
+    def trace(self) -> Trace:
+        file = TraceFile(self._path, len(self._header.names), self.starts, self.places, self._last_times)
+        file.hold(self._file)
+        store = FileStore(file, 0, self.starts[-1], None)
+        ending = self.ending or Ending(
+            store.time(len(store) - 1) if len(store) else self._header.t_start, None, False
+        )
+        blocks = Blocks(*map(np.concatenate, zip(*self._blocks, strict=True))) if self._blocks else None
+        return assemble(store, self._header, ending, blocks)
