@@ -1,6 +1,6 @@
 """Exact, fast simulation of chemical reaction networks, and statistics of their event traces."""
 
-from crnfast import errors
+from crnfast import causal, errors
 from crnfast._runtime.progress import show_progress
 from crnfast._runtime.version import VERSION as __version__
 from crnfast.errors import Error
@@ -17,6 +17,7 @@ __all__ = [
     "Result",
     "Trace",
     "__version__",
+    "causal",
     "errors",
     "load",
     "read_trace",

@@ -16,6 +16,8 @@ from crnfast.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 from crnfast.trace._counts import add_counts
 from crnfast.trace.checks import checked_blocks, checked_events, checked_span, checked_times
 from crnfast.trace.header import Blocks, Ending, Header
+from crnfast.trace.histogram import Histogram, histogram
+from crnfast.trace.keys import View
 from crnfast.trace.naming import NameIndex, group_by_rule
 from crnfast.trace.stores import BATCH_EVENTS, ArrayStore, Events, Store, Times, read_only
 
@@ -198,6 +200,15 @@ class Trace:
         from crnfast.trace.file_writer import save
 
         save(as_path(path), self._store, self._header, self._ending, self._blocks)
+
+    def histogram(
+        self, n: int, view: View = "sequence", stride: int = 1, *, threads: int | None = None
+    ) -> Histogram:
+        """Counts the windows of `n` events that start every `stride` events, as sequences, multisets or sets.
+
+        A long trace with few distinct keys is shared among `threads`, by default the usable cores.
+        """
+        return histogram(self, self.names, n, view, stride, threads)
 
     @overload
     def __getitem__(self, index: int) -> int: ...

@@ -1,0 +1,90 @@
+# distutils: sources = csrc/simd/at_least.c
+"""The inner loops of a query, each over one piece of a trace."""
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+
+from crnfast._runtime._cpu cimport chosen_isa
+from crnfast.trace._events cimport event_t
+from crnfast.trace._windows cimport crn_has_at_least, crn_windows, whole_windows
+
+import numpy as np
+
+cdef enum:
+    RUN = 16
+
+
+def has_at_least(
+    events, length, stride, const uint8_t[::1] is_member, const int64_t[::1] members, size_t least
+):
+    """Whether each window has `least` or more events whose types are members."""
+    cdef crn_windows windows = whole_windows(events, length, 1)
+    result = np.empty(windows.count, np.bool_)
+    cdef uint8_t[::1] holds = result.view(np.uint8)
+    with nogil:
+        crn_has_at_least(chosen_isa(), &windows, &is_member[0], &members[0], len(members), least, &holds[0])
+    return np.ascontiguousarray(result[::stride])
+
+
+def mark_keys(const uint32_t[::1] numbers, const uint8_t[::1] marks, uint8_t[::1] key_marks, uint8_t watched):
+    """Adds windows' marks to their keys. Returns the windows that first give a key the `watched` one."""
+    result = np.empty(len(numbers) + 1, np.int64)
+    cdef int64_t[::1] firsts = result
+    cdef Py_ssize_t i, start, stop = 0, n_firsts = 0
+    cdef uint8_t fresh
+    with nogil:
+        while stop < numbers.shape[0]:
+            start = stop
+            stop = min(start + RUN, numbers.shape[0])
+            # With few keys, most runs bring nothing new, and reading alone shows that sooner.
+            if stop - start == RUN and not has_fresh_marks(&numbers[start], &marks[start], &key_marks[0]):
+                continue
+            for i in range(start, stop):
+                fresh = marks[i] & ~key_marks[numbers[i]]
+                key_marks[numbers[i]] |= fresh
+                firsts[n_firsts] = i
+                n_firsts += (fresh & watched) != 0
+    return result[:n_firsts]
+
+
+cdef inline bint has_fresh_marks(
+    const uint32_t* numbers, const uint8_t* marks, const uint8_t* key_marks
+) noexcept nogil:
+    cdef int i
+    for i in range(RUN):
+        if marks[i] & ~key_marks[numbers[i]]:
+            return True
+    return False
+
+
+def widen_ranges(
+    const event_t[::1] events, Py_ssize_t length, Py_ssize_t stride, const int64_t[::1] windows,
+    int64_t[::1] minimum, int64_t[::1] maximum,
+):
+    """Widens each type's range of counts to take in the given windows, which are in order."""
+    if not len(windows):
+        return
+    cdef int64_t[::1] tally = np.zeros(len(minimum), np.int64)
+    cdef const event_t* old = &events[windows[0] * stride]
+    cdef const event_t* new
+    cdef const event_t* gained
+    cdef Py_ssize_t i, k, moved
+    with nogil:
+        for k in range(length):
+            tally[old[k]] += 1
+        for k in range(tally.shape[0]):
+            minimum[k] = min(minimum[k], tally[k])
+            maximum[k] = max(maximum[k], tally[k])
+        # From one window to the next, only types that left can reach a new low, and those that came a high.
+        for i in range(1, windows.shape[0]):
+            new = &events[windows[i] * stride]
+            moved = min(new - old, length)
+            gained = new + length - moved
+            for k in range(moved):
+                tally[old[k]] -= 1
+                tally[gained[k]] += 1
+            for k in range(moved):
+                if tally[old[k]] < minimum[old[k]]:
+                    minimum[old[k]] = tally[old[k]]
+                if tally[gained[k]] > maximum[gained[k]]:
+                    maximum[gained[k]] = tally[gained[k]]
+            old = new

@@ -1,0 +1,76 @@
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+
+cdef extern from "windows.h" nogil:
+    enum:
+        CRN_SEQUENCE, CRN_MULTISET, CRN_SET
+        CRN_BY_TAG, CRN_BY_CODE, CRN_BY_WINDOW
+        CRN_SLOTS, CRN_MOST_CODES, CRN_RECENT_BITS
+        CRN_PARTITION_BITS, CRN_PAGE_WORDS, CRN_PLACE_BITS
+
+    ctypedef struct crn_windows:
+        const void* events
+        int width
+        size_t length, stride, count
+
+    ctypedef struct crn_bucket:
+        pass
+
+    ctypedef struct crn_recent:
+        pass
+
+    ctypedef struct crn_table:
+        crn_bucket* buckets
+        crn_recent* recent
+        size_t n_buckets, n_keys
+        int proof, view
+        uint64_t* entries
+        const void* store
+        uint32_t* tally
+
+    ctypedef struct crn_partitions:
+        crn_windows windows
+        int view, by_window
+        uint32_t* tally
+        uint64_t* words
+        uint32_t* next_page
+        uint32_t n_pages
+        uint32_t* ends
+        uint32_t* pages
+        uint32_t* slots
+        uint32_t n_keys
+
+    size_t crn_windows_span(const crn_windows* windows)
+    crn_windows crn_windows_part(const crn_windows* windows, size_t first, size_t most)
+    void crn_digit_codes(int isa, const crn_windows* windows, int view, uint64_t base, uint64_t* codes)
+    void crn_rolling_codes(
+        int isa, const crn_windows* windows, int view, const uint64_t* weights, uint64_t empty_code,
+        uint32_t* tally, uint64_t* codes
+    )
+    size_t crn_count_bytes(int isa, const uint64_t* codes, size_t count, uint8_t* cells, uint32_t* carries)
+    void crn_count_grams(int isa, const crn_windows* windows, uint16_t base, uint32_t* counts)
+    void crn_table_number(
+        int isa, crn_table* table, const crn_windows* windows, const uint64_t* codes, uint32_t* numbers
+    )
+    void crn_table_move(int isa, const crn_bucket* old, size_t n_old, crn_bucket* buckets, size_t n_buckets)
+    void crn_partitions_deal(
+        int isa, crn_partitions* partitions, const uint64_t* codes, size_t first, size_t count
+    )
+    void crn_partitions_group(
+        int isa, crn_partitions* partitions, size_t partition, int slot_bits, uint64_t* entries,
+        int64_t* counts, uint32_t* firsts
+    )
+    void crn_has_at_least(
+        int isa, const crn_windows* windows, const uint8_t* is_member, const int64_t* members,
+        size_t n_members, size_t least, uint8_t* holds
+    )
+
+
+cdef inline crn_windows whole_windows(events, length, stride):
+    count = max(0, (len(events) - length) // stride + 1)
+    return crn_windows(address(events), events.itemsize, length, stride, count)
+
+
+cdef inline void* address(array) except? NULL:
+    cdef const uint8_t[::1] data = array.view("u1")
+    return <void*> &data[0] if data.shape[0] else NULL

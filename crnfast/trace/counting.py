@@ -1,0 +1,95 @@
+"""Counts the keys of a trace's windows, on several threads if it is long and has few keys."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from crnfast._runtime.progress import progress
+from crnfast.errors import TooLargeError
+from crnfast.trace._key_table import KeyTable
+from crnfast.trace._partitions import MOST_EVENTS, count_at_once
+from crnfast.trace.counters import Counter, Counts, merged, new_counter
+from crnfast.trace.keys import Coding, Keys
+from crnfast.trace.walk import Piece, Walkable, count_windows, walk
+
+# Threads count apart, and their keys are then merged one by one. So they start only if, after this many
+# events, a key has come this many times on average.
+EVENTS_BEFORE_THREADS = 1 << 21
+REPEATS_FOR_THREADS = 32
+MOST_DEFAULT_THREADS = 8
+# Grouping all windows at once beats a table that is far larger than the cache, but takes memory for each
+# window. So it needs many windows, short enough to compare quickly, and a sample in which most keys are new.
+AT_ONCE_WINDOWS, AT_ONCE_LENGTH = 1 << 20, 256
+SAMPLE_WINDOWS, SAMPLE_NOVELTY = 1 << 16, 0.5
+
+
+def suits_grouping_at_once(trace: Walkable, coding: Coding, stride: int) -> bool:
+    n_windows = count_windows(len(trace), coding.n, stride)
+    if n_windows < AT_ONCE_WINDOWS or len(trace) > MOST_EVENTS or coding.n > AT_ONCE_LENGTH:
+        return False
+    if coding.is_dense_for(n_windows):
+        return False
+    sample = trace[len(trace) // 2 :][: SAMPLE_WINDOWS * stride].events
+    table = KeyTable(coding, min(SAMPLE_WINDOWS, n_windows))
+    n_sampled = len(table.number(sample, stride))
+    return len(table) > SAMPLE_NOVELTY * n_sampled
+
+
+def count_keys(trace: Walkable, coding: Coding, stride: int, threads: int | None) -> tuple[Keys, Counts]:
+    """The distinct keys of the trace's windows, in any order, and their counts."""
+    if suits_grouping_at_once(trace, coding, stride):
+        with suppress(TooLargeError):  # A table may still fit.
+            return count_at_once(trace.events, coding, stride)
+    n_windows = count_windows(len(trace), coding.n, stride)
+    counter = new_counter(coding, stride, n_windows)
+    pieces = walk(trace, coding.n, stride, counter.piece_events)
+    with progress("counting windows", len(trace)) as report:
+        for piece in pieces:
+            counter.add(piece)
+            report(piece.start)
+            if piece.start >= EVENTS_BEFORE_THREADS:
+                break
+        else:
+            return counter.result()
+        threads = min(threads or _usable_cores(), len(trace) // (2 * EVENTS_BEFORE_THREADS))
+        if threads > 1 and counter.n_keys() * REPEATS_FOR_THREADS * stride > piece.start:
+            threads = 1
+        helpers = [new_counter(coding, stride, n_windows) for _ in range(threads - 1)]
+        _share(pieces, counter, helpers, report)
+    return merged(coding, [each.result() for each in (counter, *helpers)]) if helpers else counter.result()
+
+
+def _usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MOST_DEFAULT_THREADS)
+
+
+def _share(
+    pieces: Iterator[Piece], own: Counter, helpers: list[Counter], report: Callable[[float], object]
+) -> None:
+    """Deals the pieces to this thread's counter and to the helpers, each on a thread of its own."""
+    turn = threading.Lock()
+    errors: list[BaseException] = []
+
+    def take() -> Piece | None:
+        with turn:
+            return None if errors else next(pieces, None)
+
+    def count(counter: Counter) -> None:
+        try:
+            while piece := take():
+                counter.add(piece)
+                if counter is own:
+                    report(piece.start)
+        except BaseException as error:
+            errors.append(error)
+
+    threads = [threading.Thread(target=count, args=(helper,), daemon=True) for helper in helpers]
+    for thread in threads:
+        thread.start()
+    count(own)
+    for thread in threads:
+        thread.join()
+    if errors:
+        raise errors[0]

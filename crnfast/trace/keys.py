@@ -1,0 +1,185 @@
+"""The keys of windows, packed into one 64-bit entry each.
+
+A window's code is one of these. The first two are one to one, and the one with fewer values is chosen.
+
+- digits: the key's ids, as a number in base `n_types`.
+- tally: how often each type occurs, as a number in base `n + 1`; for a set, one bit for each type.
+- hash: for keys too long for either. The entry is then the place of one such window in a store of events,
+  against which every other window of the same hash is compared.
+
+As a row of ids, a multiset is sorted. So is a set, with its last id repeated to fill the row: rows then
+compare as the keys do.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from crnfast._runtime.memory import require_memory
+from crnfast.errors import unknown_name
+from crnfast.trace._ranks import pack_rows
+from crnfast.trace.stores import Events, id_type
+
+View = Literal["sequence", "multiset", "set"]
+VIEWS: tuple[View, ...] = get_args(View)
+
+CHUNK_IDS = 1 << 18
+MOST_CELLS, MOST_CELLS_PER_WINDOW = 1 << 25, 8
+FEWER_KEYS = "use shorter windows, a longer stride, a coarser view or by_rule()"
+
+
+def checked_view(view: Any) -> View:
+    if not isinstance(view, str) or view not in VIEWS:
+        raise unknown_name("view", view, VIEWS)
+    return view
+
+
+class Coding(NamedTuple):
+    """How windows of `n` events become codes. `n_codes` is None for a hash."""
+
+    n: int
+    view: View
+    n_types: int
+    method: Literal["digits", "tally", "hash"]
+    n_codes: int | None
+    dtype: np.dtype[Any]
+
+    @property
+    def row_length(self) -> int:
+        return min(self.n, self.n_types) if self.view == "set" else self.n
+
+    def is_dense_for(self, n_windows: int) -> bool:
+        """Whether a cell for every code, which needs no hashing, is worth clearing and scanning."""
+        return self.n_codes is not None and self.n_codes <= min(MOST_CELLS, MOST_CELLS_PER_WINDOW * n_windows)
+
+    @property
+    def weights(self) -> NDArray[np.uint64] | None:
+        """What each event type adds to a multiset's or a set's code, unless that is made of digits."""
+        return None if self.view == "sequence" or self.method == "digits" else _weights(self)
+
+    @property
+    def empty_code(self) -> int:
+        """The code to which the weights are added."""
+        is_tally = self.method == "tally" and self.view == "multiset"
+        return self.n_codes - 1 if is_tally and self.n_codes else 0
+
+
+@lru_cache(maxsize=64)
+def choose_coding(n: int, view: View, n_types: int) -> Coding:
+    n_types = max(n_types, 2)
+    dtype = id_type(n_types)
+    # Any power above the 64th is too large, and may be slow to compute.
+    digits = n_types ** min(n, 65)
+    tally = {"sequence": digits, "multiset": (n + 1) ** min(n_types - 1, 65), "set": 2 ** min(n_types, 65)}[
+        view
+    ]
+    if min(digits, tally) > 2**64:
+        return Coding(n, view, n_types, "hash", None, dtype)
+    return Coding(n, view, n_types, "digits" if digits <= tally else "tally", min(digits, tally), dtype)
+
+
+@lru_cache(maxsize=4)
+def _weights(coding: Coding) -> NDArray[np.uint64]:
+    if coding.method == "hash":
+        # The finaliser of SplitMix64. It is one to one, so the weights are distinct and none is zero.
+        weights = np.arange(1, coding.n_types + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15
+        weights = (weights ^ weights >> 30) * 0xBF58476D1CE4E5B9
+        weights = (weights ^ weights >> 27) * 0x94D049BB133111EB
+        return weights ^ weights >> 31
+    if coding.view == "set":
+        return np.array([1 << each for each in range(coding.n_types)], np.uint64)
+    # Negative, so that codes rise as keys do. The last type's count follows from the others.
+    powers = [(coding.n + 1) ** each for each in reversed(range(coding.n_types - 1))]
+    return np.array([-power % 2**64 for power in [*powers, 0]], np.uint64)
+
+
+@dataclass(frozen=True, eq=False)
+class Keys:
+    """Distinct keys of one coding."""
+
+    coding: Coding
+    entries: NDArray[np.uint64]
+    store: Events
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, chosen: slice | NDArray[Any]) -> "Keys":
+        return Keys(self.coding, self.entries[chosen], self.store)
+
+    def chunks(self, order: NDArray[np.int64] | None = None) -> Iterator[tuple[slice, "Keys"]]:
+        """Parts small enough to unpack in cache, and for Ctrl-C to come between."""
+        size = max(1, CHUNK_IDS // self.coding.n)
+        for start in range(0, len(self), size):
+            place = slice(start, start + size)
+            yield place, self[place if order is None else order[place]]
+
+    def windows(self) -> Events:
+        """A window with each key, as keys x `n` ids."""
+        if self.coding.method == "hash":
+            return sliding_window_view(self.store, self.coding.n)[self.entries.view(np.int64)]
+        return self._unpacked(self.coding.n)
+
+    def rows(self) -> Events:
+        """Each key as a row of ids."""
+        coding = self.coding
+        if coding.method != "hash":
+            return self._unpacked(coding.row_length)
+        if coding.view == "sequence":
+            return self.windows()
+        rows = self.windows().astype(np.uint32)  # The narrowest type that NumPy sorts in vectors everywhere.
+        rows.sort()
+        if coding.view == "set":
+            rows[:, :-1] = np.where(rows[:, :-1] == rows[:, 1:], rows[:, -1:], rows[:, :-1])
+            rows.sort()
+        return rows[:, : coding.row_length].astype(coding.dtype)
+
+    def tuples(self, order: NDArray[np.int64] | None = None) -> Iterator[tuple[int, ...]]:
+        for _, chunk in self.chunks(order):
+            rows = chunk.rows().tolist()
+            if self.coding.view == "set":
+                rows = [row[: row.index(row[-1]) + 1] for row in rows]
+            yield from map(tuple, rows)
+
+    def ranks(self, most_words: int | None = None) -> NDArray[np.uint64]:
+        """Words x keys, such that keys compare as their columns do. `most_words` keeps the leading words."""
+        coding = self.coding
+        if coding.method == "digits" or (coding.method == "tally" and coding.view == "multiset"):
+            return self.entries[np.newaxis]
+        bits = (coding.n_types - 1).bit_length()
+        n_words = min(-(-coding.row_length // (64 // bits)), most_words or coding.n)
+        require_memory(8 * n_words * len(self), f"sorting {len(self):,} keys", FEWER_KEYS)
+        words = np.empty((n_words, len(self)), np.uint64)
+        for place, chunk in self.chunks():
+            pack_rows(chunk.rows(), bits, words[:, place])
+        return words
+
+    def _unpacked(self, length: int) -> Events:
+        coding = self.coding
+        if coding.method == "digits":
+            return _digits(self.entries, coding.n_types, coding.n, coding.dtype)[:, :length]
+        if coding.view == "set":
+            counts = _digits(self.entries, 2, coding.n_types, np.dtype(np.int64))[:, ::-1]
+            last = coding.n_types - 1 - counts[:, ::-1].argmax(axis=1)
+            counts[np.arange(len(self)), last] += length - counts.sum(axis=1)
+        else:
+            tallies = coding.empty_code - self.entries
+            counts = _digits(tallies, coding.n + 1, coding.n_types - 1, np.dtype(np.int64))
+            counts = np.column_stack([counts, length - counts.sum(axis=1)])
+        types = np.tile(np.arange(coding.n_types, dtype=coding.dtype), len(self))
+        return np.repeat(types, counts.ravel()).reshape(len(self), length)
+
+
+def _digits(numbers: NDArray[np.uint64], base: int, n_digits: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    digits = np.empty((len(numbers), n_digits), dtype)
+    for place in reversed(range(n_digits)):
+        # NumPy divides in vectors, but takes remainders singly.
+        higher = numbers // base
+        digits[:, place] = numbers - higher * base
+        numbers = higher
+    return digits

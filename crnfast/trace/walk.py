@@ -1,0 +1,68 @@
+"""The walk over a trace's windows that underlies every window statistic."""
+
+from collections.abc import Generator, Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from crnfast.trace.stores import Events
+
+# Few enough that a statistic's arrays for one piece stay in cache.
+PIECE_EVENTS = 1 << 17
+LONGEST_WINDOW = 2**31 - 1
+
+
+class Walkable(Protocol):
+    """What the window statistics need of a trace."""
+
+    @property
+    def events(self) -> Events: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: slice, /) -> "Walkable": ...
+    def event_batches(self) -> Iterator[Events]: ...
+
+
+class Piece(NamedTuple):
+    """Consecutive whole windows: `events` runs from the start of the first to the end of the last."""
+
+    start: int
+    events: Events
+    n_windows: int
+    stride: int
+
+    def part(self, offset: int, length: int) -> "Piece":
+        """The same windows, each cut down to the `length` events from `offset`."""
+        stop = offset + (self.n_windows - 1) * self.stride + length
+        return Piece(self.start + offset, self.events[offset:stop], self.n_windows, self.stride)
+
+
+def count_windows(n_events: int, length: int, stride: int) -> int:
+    return max(0, (n_events - length) // stride + 1)
+
+
+def walk(trace: Walkable, length: int, stride: int, piece_events: int = PIECE_EVENTS) -> Iterator[Piece]:
+    """Every window of the trace once, in order. Only windows that cross a batch's edge are copied."""
+    if length > len(trace):
+        return
+    per_piece = max(1, max(piece_events, length) // stride)
+
+    def pieces(events: Events, start: int) -> Generator[Piece, None, int]:
+        n_windows = count_windows(len(events), length, stride)
+        for first in range(0, n_windows, per_piece):
+            count, offset = min(per_piece, n_windows - first), first * stride
+            yield Piece(
+                start + offset, events[offset : offset + (count - 1) * stride + length], count, stride
+            )
+        return n_windows * stride
+
+    start = seen = 0
+    tail: Events = np.empty(0, np.uint8)  # The events from `start`, where the next window begins, to `seen`.
+    for batch in trace.event_batches():
+        if start < seen:
+            tail = np.concatenate([tail, batch[: length - 1]])
+            walked = yield from pieces(tail, start)
+            start, tail = start + walked, tail[walked:]
+        if start >= seen:
+            start += yield from pieces(batch[start - seen :], start)
+            tail = batch[start - seen :].copy()
+        seen += len(batch)

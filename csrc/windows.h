@@ -1,0 +1,126 @@
+/* Vectorised steps of the window statistics: the codes of windows, and a table that numbers their keys. */
+#ifndef CRN_WINDOWS_H
+#define CRN_WINDOWS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "isa.h"
+
+enum { CRN_SEQUENCE, CRN_MULTISET, CRN_SET };
+
+/* `count` windows of `length` events, which start `stride` events apart. An event takes `width` bytes. */
+typedef struct {
+    const void *events;
+    int width;
+    size_t length, stride, count;
+} crn_windows;
+
+static inline size_t crn_windows_span(const crn_windows *windows)
+{
+    return (windows->count - 1) * windows->stride + windows->length;
+}
+
+/* Up to `most` of the windows, from the `first`. */
+static inline crn_windows crn_windows_part(const crn_windows *windows, size_t first, size_t most)
+{
+    crn_windows part = *windows;
+    part.events = (const char *)windows->events + first * windows->stride * windows->width;
+    part.count = windows->count - first < most ? windows->count - first : most;
+    return part;
+}
+
+/* Runs a statement with `event_t` as the type that has `width` bytes. */
+#define CRN_BY_WIDTH(width, ...)                                                                    \
+    switch (width) {                                                                                \
+    case 1: { typedef uint8_t event_t; __VA_ARGS__; break; }                                        \
+    case 2: { typedef uint16_t event_t; __VA_ARGS__; break; }                                       \
+    default: { typedef uint32_t event_t; __VA_ARGS__; }                                             \
+    }
+
+/* Each window's key read as a number in `base`, which must fit in 64 bits. */
+CRN_DISPATCHED(void, crn_digit_codes, (windows, view, base, codes),
+               const crn_windows *windows, int view, uint64_t base, uint64_t *codes)
+
+/* For a multiset, `empty_code` plus the weights of its events; for a set, of its types; for a sequence, a
+ * hash. `codes` must have room for one more than the span. `tally` is as in crn_table. */
+CRN_DISPATCHED(void, crn_rolling_codes, (windows, view, weights, empty_code, tally, codes),
+               const crn_windows *windows, int view, const uint64_t *weights, uint64_t empty_code,
+               uint32_t *tally, uint64_t *codes)
+
+/* Adds 1 to the count of each window's sequence read as a number in `base`, which must fit in 16 bits.
+ * Events take one byte. */
+CRN_DISPATCHED(void, crn_count_grams, (windows, base, counts),
+               const crn_windows *windows, uint16_t base, uint32_t *counts)
+
+/* Adds 1 to the cell at each code. Writes the code each time that its cell wraps to 0, and returns how often. */
+CRN_DISPATCHED(size_t, crn_count_bytes, (codes, count, cells, carries),
+               const uint64_t *codes, size_t count, uint8_t *cells, uint32_t *carries)
+
+/* One cache line. Slots fill from the front, and a tag of 0 marks a free one. */
+enum { CRN_SLOTS = 8 };
+typedef struct {
+    uint32_t tags[CRN_SLOTS], numbers[CRN_SLOTS];
+} crn_bucket;
+
+/* What must be equal for two keys to be: their tags, which differ for all codes below 2^32 - 1,
+ * their codes, or their windows. */
+enum { CRN_BY_TAG, CRN_BY_CODE, CRN_BY_WINDOW };
+
+enum { CRN_RECENT_BITS = 16 };
+typedef struct {
+    uint32_t tag, number;
+} crn_recent;
+
+typedef struct {
+    crn_bucket *buckets;
+    crn_recent *recent; /* NULL, or a cache of the slots by the top bits of the tag. Not for proof by window. */
+    size_t n_buckets, n_keys;
+    int proof, view;
+    uint64_t *entries; /* Per key, its code or, if the proof is by window, the place of one in `store`. */
+    const void *store;
+    uint32_t *tally; /* Per event type, zero between calls. */
+} crn_table;
+
+/* Writes the number of each code's key. A new key takes the next number, and there must be room for all.
+ * If the proof is by window, `windows` must lie in the store; otherwise only their count is read. */
+enum { CRN_MOST_CODES = 2048 };
+CRN_DISPATCHED(void, crn_table_number, (table, windows, codes, numbers),
+               crn_table *table, const crn_windows *windows, const uint64_t *codes, uint32_t *numbers)
+
+/* Moves the slots of `old` to `buckets`, which start as zeros and take no other keys until all have moved. */
+CRN_DISPATCHED(void, crn_table_move, (old, n_old, buckets, n_buckets),
+               const crn_bucket *old, size_t n_old, crn_bucket *buckets, size_t n_buckets)
+
+/* Groups all the windows of one array by key at once: see partitions.c. */
+enum { CRN_PARTITION_BITS = 10, CRN_PAGE_WORDS = 512, CRN_PLACE_BITS = 26 };
+
+typedef struct {
+    crn_windows windows;
+    int view, by_window;
+    uint32_t *tally;
+    uint64_t *words;                        /* Pages, of which the first are one for each partition. */
+    uint32_t *next_page, n_pages;           /* Each page's successor in its partition. */
+    uint32_t ends[1 << CRN_PARTITION_BITS]; /* Where each partition's next word goes. */
+    uint32_t pages[1 << CRN_PARTITION_BITS]; /* How many pages each partition has. */
+    uint32_t *slots, n_keys;
+} crn_partitions;
+
+/* Deals out the codes of `count` windows, from the `first`. */
+CRN_DISPATCHED(void, crn_partitions_deal, (partitions, codes, first, count),
+               crn_partitions *partitions, const uint64_t *codes, size_t first, size_t count)
+
+/* Writes one partition's distinct keys as entries of a crn_table, with their counts, and adds their number
+ * to `n_keys`. `slots` must be 2^`slot_bits`, more than the partition has words, and start as zeros. If the
+ * proof is by window and `firsts` is not NULL, it gets, at each repeated window, the first with its key. */
+CRN_DISPATCHED(void, crn_partitions_group, (partitions, partition, slot_bits, entries, counts, firsts),
+               crn_partitions *partitions, size_t partition, int slot_bits, uint64_t *entries, int64_t *counts,
+               uint32_t *firsts)
+
+/* Whether each start in the span has `least` or more events whose types are members. The members are given
+ * both as flags by type and as a list. */
+CRN_DISPATCHED(void, crn_has_at_least, (windows, is_member, members, n_members, least, holds),
+               const crn_windows *windows, const uint8_t *is_member, const int64_t *members, size_t n_members,
+               size_t least, uint8_t *holds)
+
+#endif

@@ -1,0 +1,277 @@
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tracemalloc
+from collections import Counter
+
+import numpy as np
+import pytest
+from naive_windows import VIEWS, always_group_at_once, batched, naive_histogram, random_events
+
+import crnfast as cf
+from crnfast._runtime import _cpu, memory
+from crnfast.errors import ArgumentError, ArgumentTypeError, TooLargeError, UnknownNameError
+from crnfast.trace import counters, counting
+
+
+def assert_same(histogram, expected):
+    keys = sorted(expected)
+    assert len(histogram) == len(keys)
+    assert histogram.n_windows == expected.total()
+    assert [tuple(key) for key in histogram.keys.tolist()] == keys
+    assert histogram.counts.tolist() == [expected[key] for key in keys]
+    ranked = sorted(expected.items(), key=lambda item: (-item[1], item[0]))
+    for k in (None, 0, 1, 7):
+        assert histogram.most_common(k) == ranked[:k]
+    for key in keys[:: len(keys) // 3 + 1]:
+        assert histogram[key] == expected[key]
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize(
+    ("n_types", "at_once"),
+    [*((n_types, False) for n_types in [1, 2, 6, 13, 64, 65, 256, 257, 70_000]), (6, True), (4000, True)],
+)
+def test_kernels_match_the_naive_count(monkeypatch, view, n_types, at_once):
+    if at_once:
+        always_group_at_once(monkeypatch)
+    random = np.random.default_rng([n_types, len(view)])
+    # These lengths fall on both sides of 32 and 64 bits of code for the numbers of types above.
+    for n in (1, 2, 3, 4, 5, 8, 9, 12, 24, 25, 32, 33, 64, 65):
+        events = random_events(random, n_types, random.choice([n - 1, n, 200, 2500], p=[0.1, 0.1, 0.4, 0.4]))
+        stride = int(random.choice([1, 1, 1, 2, 7, n, 3 * n]))
+        trace = batched(events, n_types, random.choice([1, 2, n, 50, 3000, 3000], 3))
+        assert_same(trace.histogram(n, view=view, stride=stride), naive_histogram(events, n, view, stride))
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize(("n_types", "n"), [(2, 1), (2, 6), (3, 2), (6, 3), (9, 2), (200, 1)])
+def test_kernels_count_short_windows_of_long_traces(view, n_types, n):
+    events = np.random.default_rng(n).integers(0, n_types, 30_001).tolist()
+    trace = batched(events, n_types, [9001, 2, 0, 5003])
+    assert_same(trace.histogram(n, view=view), naive_histogram(events, n, view, 1))
+
+
+@pytest.mark.parametrize(("n_types", "n", "used"), [(6, 25, 6), (4000, 5, 20)])
+def test_kernels_count_few_keys_in_many_windows(n_types, n, used):
+    events = (n_types - 1 - np.random.default_rng(n).integers(0, used, 140_000)).tolist()
+    histogram = batched(events, n_types, [70_000]).histogram(n, view="multiset")
+    assert dict(histogram.most_common()) == naive_histogram(events, n, "multiset", 1)
+
+
+@pytest.mark.parametrize("isa", [each for each in _cpu.AVAILABLE if each != _cpu.CHOSEN])
+def test_other_instruction_sets(isa):
+    chosen = "test_kernels and not 70000 and not 64 and not 256 and not 257"
+    files = [__file__, __file__.replace("test_histogram", "test_query")]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, "-k", chosen]
+    done = subprocess.run(command, env={**os.environ, "CRNFAST_ISA": isa}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize(("n_types", "n", "stride"), [(4, 2500, 1), (90, 2500, 3), (90, 30, 2600)])
+def test_windows_and_strides_longer_than_a_block(view, n_types, n, stride):
+    events = random_events(np.random.default_rng(stride), n_types, n + 300 + 20 * stride)
+    trace = batched(events, n_types, [700, 1900])
+    assert_same(trace.histogram(n, view=view, stride=stride), naive_histogram(events, n, view, stride))
+
+
+@pytest.mark.parametrize(("view", "n"), [("sequence", 5), ("sequence", 9), ("multiset", 9), ("set", 9)])
+@pytest.mark.parametrize("at_once", [False, True])
+def test_keys_that_share_a_tag_stay_apart(monkeypatch, view, n, at_once):
+    if at_once:
+        always_group_at_once(monkeypatch)
+    # Among 400,000 keys, about 18 pairs share their 32-bit tag. Each key comes again after the table grew.
+    half = np.random.default_rng(1).integers(0, 4000, 400_000)
+    events = np.concatenate([half, half])
+    rows = np.lib.stride_tricks.sliding_window_view(events.astype(">u2"), n).copy()
+    if view != "sequence":
+        rows.sort()
+    if view == "set":
+        rows[:, 1:][rows[:, 1:] == rows[:, :-1]] = 9999
+        rows.sort()
+    expected = Counter(rows.view(f"V{2 * n}").ravel().tolist())
+    histogram = cf.Trace(events).histogram(n, view=view)
+    assert sorted(histogram.counts.tolist()) == sorted(expected.values())
+    if view != "set":
+        assert histogram.keys.astype(">u2").tobytes() == b"".join(sorted(expected))
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_sequences_with_equal_hashes_stay_apart(monkeypatch, at_once):
+    if at_once:
+        always_group_at_once(monkeypatch)
+    # A Thue-Morse word and its complement collide under every polynomial hash modulo 2^64.
+    word = np.bitwise_count(np.arange(2048)) & 1
+    histogram = cf.Trace(np.concatenate([word, 1 - word, word])).histogram(2048, stride=2048)
+    assert histogram.most_common() == [(tuple(word), 2), (tuple(1 - word), 1)]
+
+
+@pytest.mark.parametrize("model", ["A", "B"])
+def test_published_traces(reference_data, model):
+    folder = reference_data / "event-traces"
+    expected = json.loads((folder / "expected.json").read_text())["models"][model]
+    trace = cf.read_trace(folder / expected["file"])
+    assert expected["tuples"]
+    for row in expected["tuples"]:
+        histogram = trace.histogram(row["n"], view=row["view"])
+        assert (histogram.n_windows, len(histogram)) == (row["windows"], row["distinct"])
+        assert np.count_nonzero(histogram.counts == 1) == row["singletons"]
+        assert histogram.most_common(10) == [(tuple(key), count) for key, count in row["top"]]
+
+
+class Repeated(cf.Trace):
+    """A long trace that takes no memory: the same batch many times."""
+
+    def __init__(self, batch, times):
+        super().__init__(batch)
+        self._repeats = times
+
+    def __len__(self):
+        return len(self.events) * self._repeats
+
+    def __getitem__(self, part):  # Any sample looks the same.
+        return cf.Trace(np.tile(self.events, 1 + 200_000 // len(self.events)))
+
+    def event_batches(self):
+        return (self.events for _ in range(self._repeats))
+
+
+def test_counts_pass_32_bits():
+    batch = np.zeros(1 << 20, np.uint8)
+    doubled = cf.Trace(batch).histogram(30)
+    for _ in range(13):
+        doubled += doubled
+    assert doubled[(0,) * 30] == (2**20 - 29) * 2**13
+
+
+def test_carries_of_byte_counts_are_summed_along_the_way(monkeypatch):
+    monkeypatch.setattr(counters, "MOST_CARRIES", 3)
+    events = [*[0] * 512, *np.random.default_rng(0).choice([1, 7, 299], 20_000).tolist(), *[2] * 256]
+    assert_same(batched(events, 300, [900]).histogram(1), naive_histogram(events, 1, "sequence", 1))
+
+
+def test_gram_counts_are_summed_before_they_wrap():
+    counter = counters.GramCounter(counters.choose_coding(1, "sequence", 2), per_gram=1)
+    counter._grams[0] = counter._unsummed = 2**32 - 5
+    counter.add(counting.Piece(0, np.zeros(10, np.uint8), 10, 1))
+    assert counter.result()[1].tolist() == [2**32 + 5]
+
+
+@pytest.mark.parametrize(("n_types", "n", "view"), [(6, 5, "sequence"), (6, 25, "multiset"), (99, 25, "set")])
+def test_memory_does_not_grow_with_the_trace(n_types, n, view):
+    trace = Repeated(np.random.default_rng(0).integers(0, n_types, 5000).repeat(20), 300)
+    tracemalloc.start()
+    histogram = trace.histogram(n, view=view, threads=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert histogram.counts.sum() == 3 * 10**7 - n + 1
+    assert peak < 20e6
+
+
+def test_outgrowing_memory_names_the_remedy(monkeypatch):
+    trace = cf.Trace(np.random.default_rng(0).integers(0, 50, 200_000))
+    monkeypatch.setattr(memory, "UNCHECKED_BYTES", 0)
+    monkeypatch.setattr(memory, "available_memory", lambda: 2 * 10**6)
+    assert len(trace.histogram(25, stride=25)) == 8000
+    with pytest.raises(TooLargeError, match=r"distinct windows needs .* use shorter windows"):
+        trace.histogram(25)
+
+
+@pytest.mark.parametrize(("n_types", "n", "view"), [(3, 2, "set"), (6, 25, "multiset"), (99, 25, "sequence")])
+def test_threads_change_nothing(monkeypatch, n_types, n, view):
+    monkeypatch.setattr(counting, "EVENTS_BEFORE_THREADS", 50_000)
+    trace = Repeated(np.random.default_rng(0).integers(0, n_types, 1000), 500)
+    shared = []
+    share = counting._share
+    monkeypatch.setattr(counting, "_share", lambda *given: shared.append(len(given[2])) or share(*given))
+    assert trace.histogram(n, view=view, threads=3) == trace.histogram(n, view=view, threads=1)
+    assert shared == [2, 0]
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, cf.errors.FormatError])
+def test_an_error_on_any_thread_reaches_the_caller(monkeypatch, error):
+    monkeypatch.setattr(counting, "EVENTS_BEFORE_THREADS", 50_000)
+
+    class Failing(Repeated):
+        def event_batches(self):
+            yield from list(super().event_batches())[:400]
+            raise error
+
+    with pytest.raises(error):
+        Failing(np.arange(1000) % 3, 500).histogram(2, threads=3)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("n", [2, 12, 40])
+def test_sums_and_pickles(view, n):
+    random = np.random.default_rng(n)
+    parts = [
+        random_events(random, n_types, size) for n_types, size in [(3, 500), (70, 400), (5, 0), (5, 300)]
+    ]
+    histograms = [cf.Trace(np.array(part, int)).histogram(n, view=view) for part in parts]
+    total = pickle.loads(pickle.dumps(sum(histograms)))
+    assert_same(total, sum((naive_histogram(part, n, view, 1) for part in parts), Counter()))
+    assert total == sum(reversed(histograms))
+    assert total != histograms[1]
+
+
+def test_only_like_histograms_add():
+    trace = cf.Trace([0, 1, 0], names=["a", "b"])
+    for other in (trace.histogram(1), trace.histogram(2, view="set"), trace.histogram(2, stride=2)):
+        with pytest.raises(ArgumentError, match="cannot add"):
+            trace.histogram(2) + other
+    with pytest.raises(ArgumentError, match="event 0 is 'a' in one trace and 'b' in another"):
+        trace.histogram(2) + cf.Trace([0, 1, 0], names=["b", "a"]).histogram(2)
+
+
+def test_looking_up_keys():
+    trace = cf.Trace([0, 1, 1, 0, 1, 1], names=["bind", "free", "decay"])
+    sequences, multisets, sets = (trace.histogram(3, view=view) for view in VIEWS)
+    assert sequences["bind", "free", "free"] == sequences[0, "free", np.uint8(1)] == 2
+    assert sequences[2, 2, 2] == 0
+    assert (1, 0, 1) in sequences and (0, 0, 1) not in sequences
+    assert multisets[1, 1, 0] == sets["free", "bind"] == sets[{0, 1}] == sets[1, 1, 0] == 4
+    assert sets["free"] == 0
+    assert trace.histogram(1)["free"] == 4
+    assert repr(sets) == "<Histogram: 1 distinct set in 4 windows of 3 events>"
+    with pytest.raises(ArgumentError, match="has 3 events, not 2"):
+        sequences[0, 1]
+    with pytest.raises(UnknownNameError, match="did you mean 'bind'"):
+        sequences["bnd", 1, 1]
+    with pytest.raises(UnknownNameError):
+        sequences[3, 1, 1]
+    with pytest.raises(ArgumentTypeError):
+        sequences[0.0, 1, 1]
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("events", [[], [0, 1, 2]])
+def test_a_window_longer_than_the_trace_gives_no_keys(view, events):
+    histogram = cf.Trace(np.array(events, int)).histogram(10**9, view=view)
+    assert (len(histogram), histogram.n_windows, histogram.most_common(3)) == (0, 0, [])
+    assert len(histogram.keys) == len(histogram.counts) == len(histogram + histogram) == 0
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("n", [2, 70])
+def test_a_stride_longer_than_the_trace_gives_one_window(view, n):
+    histogram = cf.Trace(np.arange(100)).histogram(n, view=view, stride=2**63 - 1)
+    assert histogram.most_common() == [(tuple(range(n)), 1)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"n": 0}, "n must be at least 1"),
+        ({"n": 2.5}, "n must be a whole number"),
+        ({"n": 2, "stride": 0}, "stride must be at least 1"),
+        ({"n": 2, "threads": 0}, "threads must be at least 1"),
+        ({"n": 2, "view": "multisets"}, "did you mean 'multiset'"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(cf.Error, match=message):
+        cf.Trace([0, 1, 0]).histogram(**arguments)
