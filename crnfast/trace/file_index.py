@@ -21,7 +21,16 @@ from crnfast.trace.trace import Trace, assemble
 STREAM_OFFSET = 8
 
 # What pyarrow, json and NumPy raise on bytes that mean nothing.
-_NONSENSE = (pa.ArrowException, OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError)
+_NONSENSE = (
+    pa.ArrowException,
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+)
 
 
 def open_trace_file(file: BinaryIO, path: Path) -> Trace:
@@ -89,6 +98,11 @@ class _Index:
         file_format.check_format(metadata, self._path)
         link = file_format.first_link(metadata)
         for columns, notes in reader.iter_batches_with_custom_metadata():
+            if notes is None:
+                raise FormatError(
+                    f"the trace file {self._path} has no checksums: it is damaged, or another program has "
+                    "rewritten it; if so, read its columns with pyarrow and pass them to crnfast.Trace"
+                )
             text = notes[b"batch"]
             link = file_format.next_link(link, text)
             if link != notes[b"checksum"]:

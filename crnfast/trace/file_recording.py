@@ -1,7 +1,8 @@
 """The recorder that streams a run to a trace file."""
 
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crnfast._runtime.files import file_errors
@@ -21,70 +22,68 @@ class FileRecorder(Recorder):
     def __init__(self, header: Header, path: Path, times: bool) -> None:
         super().__init__(header, times, FILE_BATCH_EVENTS)
         self._writer = FileWriter(path)
-        self._idle = threading.Event()
-        self._idle.set()
+        self._last_full: RecordedStore | None = None
+        # Whoever holds the lock writes the pending batch. So the run never depends on a thread's starting.
+        self._lock = threading.Lock()
+        self._pending: RecordedStore | None = None
         self._failure: Exception | None = None
-        self._t_reached: float | None = None
 
     def finish(self, t_end: float, status: str) -> Trace:
-        self._end(RecordedStore(self._close()), Ending(t_end, status, True))
-        partial, path = self._writer.partial, self._writer.path
-        try:
+        partial = self._writer.partial
+        with self._naming_the_partial_file():
+            self._end(RecordedStore(self._close()), Ending(t_end, status, True))
             # Opened before it takes its name, which another run may be about to take too.
-            with file_errors("write", path), partial.path.open("rb") as file:
+            with file_errors("write", self._writer.path), partial.path.open("rb") as file:
                 partial.commit()
                 return open_trace_file(file, partial.destination)
-        except FileError as error:
-            raise self._with_rescue(error) from None
 
     def abort(self) -> None:
-        if not self.closed:
-            # The error that ended the run is the one to report.
-            with suppress(FileError):
-                self._end(RecordedStore(self._close()), None)
+        if self.closed:
+            return
+        rest = RecordedStore(self._close())
+        latest = rest if len(rest) else self._last_full
+        t_end = self._header.t_start if latest is None else latest.time(len(latest) - 1)
+        # The error that ended the run is the one to report.
+        with suppress(FileError):
+            self._end(rest, Ending(t_end, None, False))
 
     def _make_room(self) -> None:
-        self._wait()
-        store = RecordedStore(self._exchange())
-        self._t_reached = store.time(len(store) - 1)
-        written = threading.Event()
-        threading.Thread(target=self._write_behind, args=(store, written), name="crnfast trace").start()
-        self._idle = written
+        with self._naming_the_partial_file():
+            self._catch_up()
+        self._pending = self._last_full = RecordedStore(self._exchange())
+        with suppress(RuntimeError):
+            threading.Thread(target=self._write_pending, name="crnfast trace").start()
 
-    def _write_behind(self, store: RecordedStore, written: threading.Event) -> None:
-        try:
-            self._writer.write(self._header, store)
-        except Exception as error:
-            self._failure = error
-        finally:
-            written.set()
+    def _write_pending(self) -> None:
+        with self._lock:
+            store, self._pending = self._pending, None
+            if store is not None:
+                try:
+                    self._writer.write(self._header, store)
+                except Exception as error:
+                    self._failure = error
 
-    def _wait(self) -> None:
-        self._idle.wait()
-        if isinstance(self._failure, FileError):
-            raise self._with_rescue(self._failure)
+    def _catch_up(self) -> None:
+        self._write_pending()
         if self._failure is not None:
             raise self._failure
 
-    def _end(self, store: RecordedStore, ending: Ending | None) -> None:
+    def _end(self, rest: RecordedStore, ending: Ending) -> None:
         writer = self._writer
         try:
-            self._wait()
-            if ending is None:
-                t_end = store.time(len(store) - 1) if len(store) else self._t_reached
-                ending = Ending(t_end, None, False)
-            try:
-                writer.write(self._header, store, None, ending)
-            except FileError as error:
-                raise self._with_rescue(error) from None
+            self._catch_up()
+            if writer.can_continue:
+                writer.write(self._header, rest, None, ending)
         finally:
             writer.close()
             if writer.n_batches == 0:
                 writer.partial.discard()
 
-    def _with_rescue(self, error: FileError) -> FileError:
-        if self._writer.n_batches == 0 or not self._writer.partial.path.exists():
-            return error
-        told = type(error)(f"{error}; the events written so far are in {self._writer.partial.path}")
-        told.errno = error.errno
-        return told
+    @contextmanager
+    def _naming_the_partial_file(self) -> Iterator[None]:
+        try:
+            yield
+        except FileError as error:
+            if self._writer.n_batches and self._writer.partial.path.exists():
+                error.args = (f"{error}; the events written so far are in {self._writer.partial.path}",)
+            raise
