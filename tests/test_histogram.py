@@ -14,6 +14,7 @@ import crnfast as cf
 from crnfast._runtime import _cpu, memory
 from crnfast.errors import ArgumentError, ArgumentTypeError, TooLargeError, UnknownNameError
 from crnfast.trace import counters, counting
+from crnfast.trace import keys as keys_module
 
 
 def assert_same(histogram, expected):
@@ -107,6 +108,19 @@ def test_sequences_with_equal_hashes_stay_apart(monkeypatch, at_once):
     word = np.bitwise_count(np.arange(2048)) & 1
     histogram = cf.Trace(np.concatenate([word, 1 - word, word])).histogram(2048, stride=2048)
     assert histogram.most_common() == [(tuple(word), 2), (tuple(1 - word), 1)]
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+@pytest.mark.parametrize("view", ["multiset", "set"])
+@pytest.mark.parametrize("n", [12, 16, 25, 32, 40])
+def test_kernels_stay_exact_when_hashes_collide(monkeypatch, at_once, view, n):
+    # Distinct weights whose sums mostly agree, so that only comparing events can tell keys apart.
+    monkeypatch.setattr(keys_module, "_weights", lambda coding: np.arange(1, 201, dtype=np.uint64))
+    if at_once:
+        always_group_at_once(monkeypatch)
+    random = np.random.default_rng(n)
+    events = random.choice([0, 1, 2, 3, 4, 199], 1500, p=[0.7, 0.1, 0.1, 0.05, 0.03, 0.02]).tolist()
+    assert_same(batched(events, 200, [600]).histogram(n, view=view), naive_histogram(events, n, view, 1))
 
 
 @pytest.mark.parametrize("model", ["A", "B"])

@@ -79,12 +79,23 @@ def widen_ranges(
             new = &events[windows[i] * stride]
             moved = min(new - old, length)
             gained = new + length - moved
-            for k in range(moved):
-                tally[old[k]] -= 1
-                tally[gained[k]] += 1
-            for k in range(moved):
-                if tally[old[k]] < minimum[old[k]]:
-                    minimum[old[k]] = tally[old[k]]
-                if tally[gained[k]] > maximum[gained[k]]:
-                    maximum[gained[k]] = tally[gained[k]]
+            if moved == 1:  # By far the commonest, and quicker with its loops compiled away.
+                move_window(old, gained, 1, &tally[0], &minimum[0], &maximum[0])
+            else:
+                move_window(old, gained, moved, &tally[0], &minimum[0], &maximum[0])
             old = new
+
+
+cdef inline void move_window(
+    const event_t* lost, const event_t* gained, Py_ssize_t count,
+    int64_t* tally, int64_t* minimum, int64_t* maximum,
+) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(count):
+        tally[lost[k]] -= 1
+        tally[gained[k]] += 1
+    for k in range(count):
+        if tally[lost[k]] < minimum[lost[k]]:
+            minimum[lost[k]] = tally[lost[k]]
+        if tally[gained[k]] > maximum[gained[k]]:
+            maximum[gained[k]] = tally[gained[k]]
