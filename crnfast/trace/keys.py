@@ -87,11 +87,10 @@ def choose_coding(n: int, view: View, n_types: int) -> Coding:
 def _weights(coding: Coding) -> NDArray[np.uint64]:
     if coding.method == "hash":
         # The finaliser of SplitMix64. It is one to one, so the weights are distinct and none is zero.
-        weights: NDArray[Any] = np.arange(1, coding.n_types + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15
+        weights = np.arange(1, coding.n_types + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15
         weights = (weights ^ weights >> 30) * 0xBF58476D1CE4E5B9
         weights = (weights ^ weights >> 27) * 0x94D049BB133111EB
-        weights ^= weights >> 31
-        return weights
+        return np.asarray(weights ^ weights >> 31, np.uint64)
     if coding.view == "set":
         return np.array([1 << each for each in range(coding.n_types)], np.uint64)
     # Negative, so that codes rise as keys do. The last type's count follows from the others.
