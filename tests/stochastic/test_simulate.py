@@ -45,7 +45,7 @@ def test_a_sample_is_the_state_after_the_last_event_at_or_before_it(method):
         ("oscillator", "X > 700", lambda x: x[:, 0] > 700),
         ("oscillator", "X == 77", lambda x: x[:, 0] == 77),
         ("oscillator", "X * Y < 40000 and Y > 300", lambda x: (x[:, 0] * x[:, 1] < 40000) & (x[:, 1] > 300)),
-        ("sparse", "S0 + S1 >= 7", lambda x: x[:, 0] + x[:, 1] >= 7),
+        ("sparse", "S0 + S1 >= 4", lambda x: x[:, 0] + x[:, 1] >= 4),
         ("sparse", "S0 >= 0", lambda x: x[:, 0] >= 0),
     ],
 )
