@@ -6,18 +6,21 @@ from crnfast._runtime.version import VERSION as __version__
 from crnfast.errors import Error
 from crnfast.io import load
 from crnfast.model import Network, Reaction
-from crnfast.results import Result
-from crnfast.stochastic import simulate
+from crnfast.results import Ensemble, Result
+from crnfast.stochastic import Simulator, ensemble, simulate
 from crnfast.trace import Trace, read_trace
 
 __all__ = [
+    "Ensemble",
     "Error",
     "Network",
     "Reaction",
     "Result",
+    "Simulator",
     "Trace",
     "__version__",
     "causal",
+    "ensemble",
     "errors",
     "load",
     "read_trace",

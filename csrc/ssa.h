@@ -14,7 +14,8 @@ enum {
     CRN_AT_TIME,    /* the next candidate comes after the time limit */
     CRN_EXHAUSTED,  /* no reaction can fire */
     CRN_NOT_FINITE, /* the total propensity overflowed */
-    CRN_OVER_CAP    /* the last event took a count above its cap */
+    CRN_OVER_CAP,   /* the last event took a count above its cap */
+    CRN_STARVED     /* a lane has no more events until all the lanes move again */
 };
 
 enum { CRN_INLINE_CHANGES = 4 };
@@ -51,6 +52,7 @@ typedef struct {
     int64_t events;         /* at least 1 */
     int64_t watched_events; /* at least 1; the method counts it down and returns at 0 */
     const uint8_t *watched; /* 0 or 1 for each reaction */
+    double pending;         /* set with CRN_AT_TIME: no event comes before this time */
 } crn_limits;
 
 /* max(count - offset, 0), in a form that compilers do not turn into a branch, which low counts would defeat. */
@@ -107,11 +109,13 @@ static inline int crn_stream_end(const crn_stream *self, const crn_limits *limit
 }
 
 /* Moves the clock to the next candidate, unless that would pass the time limit. */
-static inline int crn_stream_wait(crn_stream *self, double total_rate, const crn_limits *limits)
+static inline int crn_stream_wait(crn_stream *self, double total_rate, crn_limits *limits)
 {
     double elapsed = self->elapsed + self->variates.exponential[self->n_used] / total_rate;
-    if (self->epoch + elapsed > limits->time)
+    if (self->epoch + elapsed > limits->time) {
+        limits->pending = self->epoch + elapsed;
         return 0;
+    }
     self->elapsed = elapsed;
     return 1;
 }
@@ -125,12 +129,17 @@ static inline int crn_stream_record(crn_stream *self, int32_t j, crn_limits *lim
     return --limits->events == 0 || limits->watched_events == 0;
 }
 
+/* Knuth's two-sum moves what it can into the epoch and loses nothing. */
+static inline void crn_fold_clock(double *epoch, double *elapsed)
+{
+    double sum = *epoch + *elapsed, moved = sum - *epoch;
+    *elapsed = (*epoch - (sum - moved)) + (*elapsed - moved);
+    *epoch = sum;
+}
+
 static inline void crn_stream_next_block(crn_stream *self, int isa)
 {
-    /* Knuth's two-sum moves what it can into the epoch and loses nothing. */
-    double sum = self->epoch + self->elapsed, moved = sum - self->epoch;
-    self->elapsed = (self->epoch - (sum - moved)) + (self->elapsed - moved);
-    self->epoch = sum;
+    crn_fold_clock(&self->epoch, &self->elapsed);
     self->n_used = self->n_fired = 0;
     crn_variates_refill(isa, &self->variates);
 }

@@ -23,6 +23,10 @@ def binding():
     )
 
 
+def structure(model):
+    return model.species, [array.tolist() for array in model.arrays]
+
+
 def decay(rate=1, **arguments):
     return Network([Reaction("A -> 0", rate=rate)], **arguments)
 
@@ -69,7 +73,7 @@ def test_spellings_of_one_reaction(equation):
 def test_odd_names_survive_a_round_trip():
     model = Network([Reaction("`Ca2+` + `A(b!+)` -> 'a`b' + `or`", rate=1), Reaction("∅ -> β", rate=1)])
     assert model.species == ("Ca2+", "A(b!+)", "a`b", "or", "β")
-    assert Network(model.reactions).fingerprint == model.fingerprint
+    assert structure(Network(model.reactions)) == structure(model)
     assert outputs(model, ["Ca2+", "`Ca2+` + `or`"], [1, 2, 3, 4, 5]) == [1, 5]
 
 
@@ -241,7 +245,7 @@ def test_immutable_and_picklable(binding):
     model.output_tape(["share"])
     again = pickle.loads(pickle.dumps(model))
     assert again != model
-    assert again.fingerprint == binding.fingerprint != decay().fingerprint != decay(fixed=["A"]).fingerprint
+    assert structure(again) == structure(binding) != structure(decay()) != structure(decay(fixed=["A"]))
     np.testing.assert_equal(again.values({"Kd": 2}), model.values({"Kd": 2}))
     assert pickle.loads(pickle.dumps(model.reactions[0])) == model.reactions[0]
 

@@ -57,7 +57,8 @@ def edited(old, new):
 
 def summary(model):
     values = [array.tolist() for array in model.values()]
-    return model.fingerprint, values, dict(model.observables), model.reaction_names, model.reaction_rules
+    structure = model.species, [array.tolist() for array in model.arrays]
+    return structure, values, dict(model.observables), model.reaction_names, model.reaction_rules
 
 
 def test_a_network_as_bionetgen_writes_it(load):

@@ -11,7 +11,9 @@ cdef inline void* data_of(array, char code, Py_ssize_t at_least) except NULL:
     cdef void* data = view.buf
     PyBuffer_Release(&view)
     if not fits:
-        raise ValueError(f"expected an array of type {chr(code)} with at least {at_least} values")
+        from crnfast.errors import ArgumentError
+
+        raise ArgumentError(f"expected an array of type {chr(code)!r} with at least {at_least} values")
     return data
 
 

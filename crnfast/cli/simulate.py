@@ -3,13 +3,20 @@
 import argparse
 import sys
 import time
+from collections.abc import Sequence
 from decimal import Decimal
+from itertools import islice
+from typing import Any
 
+import numpy as np
+
+from crnfast.errors import ArgumentError
 from crnfast.io import load
-from crnfast.stochastic import simulate
+from crnfast.model import Network
+from crnfast.stochastic import ensemble, simulate
 from crnfast.stochastic._run import METHODS
 from crnfast.stochastic.rounding import ROUNDINGS
-from crnfast.tables import write_table
+from crnfast.tables import check_destination, printable, write_table
 
 ENDINGS = {
     "t_end": "reached the end time",
@@ -17,6 +24,20 @@ ENDINGS = {
     "stop_when": "the stop condition holds",
     "exhausted": "no reaction can fire",
 }
+SHARED_OPTIONS = (
+    "t_end",
+    "times",
+    "n_points",
+    "max_events",
+    "stop_when",
+    "seed",
+    "method",
+    "t_start",
+    "rounding",
+)
+SINGLE_RUN_OPTIONS = ("run", "trace", "trace_from")
+ENSEMBLE_OPTIONS = ("table", "threads", "on_error")
+MOST_ERRORS_SHOWN = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     run = parser.add_argument_group("the run")
     run.add_argument("--seed", type=_whole, help="default: a new one, which is reported")
-    run.add_argument("--run", type=_whole, default=0, help="which of the seed's independent runs")
+    run.add_argument("--run", type=_whole, help="which of the seed's independent runs")
     run.add_argument("--method", choices=METHODS, default="auto")
     run.add_argument("--t-start", type=float, metavar="T")
     for option in ("--parameters", "--initial"):
@@ -59,6 +80,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     run.add_argument("--scale", type=float, metavar="N", help="molecules per unit of the model's amounts")
     run.add_argument("--rounding", choices=ROUNDINGS, help="accept initial amounts far from whole numbers")
 
+    many = parser.add_argument_group("many runs")
+    many.add_argument("--runs", type=_whole, metavar="N", help="simulate this many independent runs")
+    many.add_argument(
+        "--table",
+        choices=("summary", "runs", "ends"),
+        help="means and deviations (the default with an end time), every sample, or how each run ended",
+    )
+    many.add_argument("--threads", type=_whole, metavar="N", help="default: all usable cores")
+    many.add_argument(
+        "--on-error", choices=("raise", "status"), help="stop at a failed run, or note it and go on"
+    )
+
 
 def run(args: argparse.Namespace) -> None:
     model = load(args.model)
@@ -66,33 +99,84 @@ def run(args: argparse.Namespace) -> None:
         model = model.scaled(args.scale)
     outputs = args.outputs or list(model.observables)
     if args.species or not outputs:
-        outputs = list(dict.fromkeys([*outputs, *model.species]))
+        outputs = [*outputs, *model.species]
+    options = {name: getattr(args, name) for name in SHARED_OPTIONS}
+    options |= {
+        "parameters": dict(args.parameters),
+        "initial": dict(args.initial),
+        "outputs": list(dict.fromkeys(outputs)),
+    }
+    for name in ENSEMBLE_OPTIONS if args.runs is None else SINGLE_RUN_OPTIONS:
+        if getattr(args, name) is not None:
+            relation = "needs" if args.runs is None else "is for one run, and cannot go with"
+            raise ArgumentError(f"--{name.replace('_', '-')} {relation} --runs")
+    check_destination(args.output)
+    columns = _one_run(model, args, options) if args.runs is None else _many_runs(model, args, options)
+    write_table(columns, args.output)
+
+
+def _one_run(model: Network, args: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
     began = time.perf_counter()
+    trace = False if args.trace is None else args.trace
     result = simulate(
         model,
-        args.t_end,
-        times=args.times,
-        n_points=args.n_points,
-        max_events=args.max_events,
-        stop_when=args.stop_when,
-        seed=args.seed,
-        run=args.run,
-        method=args.method,
-        trace=False if args.trace is None else args.trace,
+        run=args.run or 0,
+        trace=trace,
         trace_times=args.trace_times,
         trace_from=args.trace_from,
-        parameters=dict(args.parameters),
-        initial=dict(args.initial),
-        t_start=args.t_start,
-        outputs=outputs,
-        rounding=args.rounding,
+        **options,
     )
+    _report(
+        result.n_events, began, result.seed, f"ended at time {result.t_final:g}: {ENDINGS[result.status]}"
+    )
+    return _table({"time": result.times}, result.names, result.values)
+
+
+def _many_runs(model: Network, args: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
+    began = time.perf_counter()
+    # Without sample times, only the runs' own ends can be shown.
+    table = args.table or ("summary" if args.t_end is not None or args.times else "ends")
+    if table == "summary" and args.t_end is None and not args.times:
+        raise ArgumentError("--table summary needs --t-end or --times")
+    if table == "ends":
+        options["outputs"] = []
+    runs = ensemble(
+        model,
+        args.runs,
+        threads=args.threads,
+        on_error=args.on_error or "raise",
+        keep_runs=table != "summary",
+        **options,
+    )
+    endings = [f"{n:,} runs: {ENDINGS.get(status, status)}" for status, n in runs.status_counts.items()]
+    _report(runs.total_events, began, runs.seed, f"method {runs.method}; {'; '.join(endings)}")
+    for error in islice(runs.errors.values(), MOST_ERRORS_SHOWN):
+        print(printable(str(error)), file=sys.stderr)
+
+    numbers = np.arange(runs.runs if table != "summary" else 0)
+    if table == "ends":
+        return {"run": numbers, "status": runs.status, "t_final": runs.t_final, "n_events": runs.n_events}
+    if table == "runs":
+        index = {"run": np.repeat(numbers, len(runs.times)), "time": runs.times_of_runs.ravel()}
+        return _table(index, runs.names, runs.values.reshape(-1, len(runs.names)))
+    names = [f"{name} {statistic}" for name in runs.names for statistic in ("mean", "std")]
+    return _table(
+        {"time": runs.times}, names, np.dstack([runs.mean.values, runs.std.values]).reshape(-1, len(names))
+    )
+
+
+def _table(index: dict[str, Any], names: Sequence[str], values: Any) -> dict[str, Any]:
+    """An output that is named like an index column goes in brackets, and does not displace it."""
+    return index | {
+        f"[{name}]" if name in index else name: column for name, column in zip(names, values.T, strict=True)
+    }
+
+
+def _report(n_events: int, began: float, seed: int, ending: str) -> None:
     print(
-        f"{result.n_events:,} events in {time.perf_counter() - began:.2f} s with seed {result.seed}; "
-        f"ended at time {result.t_final:g}: {ENDINGS[result.status]}",
+        f"{n_events:,} events in {time.perf_counter() - began:.2f} s with seed {seed}; {ending}",
         file=sys.stderr,
     )
-    write_table({"time": result.times, **dict(zip(result.names, result.values.T, strict=True))}, args.output)
 
 
 def _whole(text: str) -> int:

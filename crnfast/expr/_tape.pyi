@@ -30,6 +30,9 @@ class Tape:
     def __call__(
         self, species: NDArray[np.float64], parameters: NDArray[np.float64], time: float = 0.0
     ) -> NDArray[np.float64]: ...
+    def each(
+        self, species: NDArray[np.float64], parameter_rows: NDArray[np.float64], time: float = 0.0
+    ) -> NDArray[np.float64]: ...
     def bounds(
         self,
         low: NDArray[np.float64],

@@ -3,10 +3,10 @@
 
 import numpy as np
 
-from crnfast.errors import ArgumentError
-
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY, NAN
+
+from crnfast._runtime._arrays cimport doubles, integers
 
 
 cdef extern from "operations.h" nogil:
@@ -74,9 +74,23 @@ cdef class Tape:
         cdef const double* x = doubles(species, self.n_species)
         cdef const double* p = doubles(parameters, self.n_parameters)
         out = np.empty(self.n_outputs)
-        cdef double* y = <double*> doubles(out, 0)
+        cdef double* y = doubles(out, 0)
         cdef double* scratch = allocate(self.n_scratch)
         self.evaluate(x, p, time, scratch, y)
+        PyMem_Free(scratch)
+        return out
+
+    def each(self, species, const double[:, ::1] parameter_rows, double time=0.0):
+        """A row of outputs for each row of parameter values."""
+        cdef const double* x = doubles(species, self.n_species)
+        cdef Py_ssize_t row, n_rows = parameter_rows.shape[0], width = parameter_rows.shape[1]
+        out = np.empty((n_rows, self.n_outputs))
+        cdef const double* p = doubles(np.asarray(parameter_rows), n_rows * self.n_parameters)
+        cdef double* y = doubles(out, 0)
+        cdef double* scratch = allocate(self.n_scratch)
+        with nogil:
+            for row in range(n_rows):
+                self.evaluate(x, p + row * width, time, scratch, y + row * self.n_outputs)
         PyMem_Free(scratch)
         return out
 
@@ -86,8 +100,8 @@ cdef class Tape:
         cdef const double* x_high = doubles(high, self.n_species)
         cdef const double* p = doubles(parameters, self.n_parameters)
         out_low, out_high = np.empty(self.n_outputs), np.empty(self.n_outputs)
-        cdef double* y_low = <double*> doubles(out_low, 0)
-        cdef double* y_high = <double*> doubles(out_high, 0)
+        cdef double* y_low = doubles(out_low, 0)
+        cdef double* y_high = doubles(out_high, 0)
         cdef double* scratch = allocate(self.n_scratch)
         self.enclose(x_low, x_high, p, time, scratch, y_low, y_high)
         PyMem_Free(scratch)
@@ -171,16 +185,6 @@ cdef inline double term(
 ) noexcept nogil:
     cdef double weight = tape.term_weights[k]
     return weight * (if_negative if weight < 0 else if_positive)[tape.term_species[k]]
-
-
-cdef const double* doubles(const double[::1] array, Py_ssize_t needed) except? NULL:
-    if array is None or array.shape[0] < needed:
-        raise ArgumentError(f"the tape needs an array of at least {needed} values")
-    return &array[0] if array.shape[0] else NULL
-
-
-cdef const int32_t* integers(const int32_t[::1] array) noexcept:
-    return &array[0] if array.shape[0] else NULL
 
 
 cdef double* allocate(Py_ssize_t count) except NULL:

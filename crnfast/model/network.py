@@ -16,6 +16,7 @@ from crnfast.model.definition import Arrays, Definition, Numbering
 from crnfast.model.reaction import Reaction, Value
 from crnfast.model.scaling import scale
 from crnfast.model.scope import Scope
+from crnfast.model.sweep import Sweep
 from crnfast.model.values import Evaluator, Values
 from crnfast.model.views import ExpressionTexts, Reactions
 
@@ -132,30 +133,26 @@ class Network:
         columns = a.change_amount.astype(np.int64), a.change_species, a.change_start
         return csc_array(columns, shape=shape).sorted_indices()
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """A digest of the species and of `arrays`. Rates, amounts and other names do not enter it."""
-        import hashlib
-
-        digest = hashlib.sha256(ascii((self.species, [len(array) for array in self.arrays])).encode())
-        for array in self.arrays:
-            digest.update(array.astype("<i4").tobytes())
-        return digest.hexdigest()
-
     def values(
         self,
         parameters: Mapping[str, float] | None = None,
         initial: Mapping[str, float] | None = None,
         *,
         state: ArrayLike | None = None,
+        current: Values | None = None,
     ) -> Values:
         """The parameters, rate constants and initial amounts, with everything that follows from overrides.
 
-        `state` replaces all the initial amounts, and `initial` goes on top. Amounts are not rounded.
+        `state` replaces all the initial amounts, and `initial` goes on top. Amounts are not rounded. With a
+        `state`, a parameter that only sets initial amounts must keep its `current` or else its default value.
         """
         if state is None and _is_empty(parameters) and _is_empty(initial):
             return self._evaluator.defaults
-        return self._evaluator.evaluate(parameters, initial, state)
+        return self._evaluator.evaluate(parameters, initial, state, current and current.parameters)
+
+    def swept_values(self, sweep: Sweep, state: ArrayLike | None = None) -> Values:
+        """`values` with a row for each run. Rows are not checked, so one bad run need not stop the rest."""
+        return self._evaluator.evaluate_sweep(sweep, state)
 
     def output_tape(self, expressions: Iterable[str]) -> Tape:
         """A tape for names of species, observables or parameters, or for expressions over them."""

@@ -1,18 +1,19 @@
 """The numbers of one run: parameters, rate constants and initial amounts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crnfast.errors import ArgumentError, ArgumentTypeError, ModelError, unknown_name
+from crnfast.errors import ArgumentError, ModelError, unknown_name
 from crnfast.expr import Number, TapeBuilder, names_in
 from crnfast.model._arrays import first_impossible
 from crnfast.model.definition import Arrays, Definition, Floats
 from crnfast.model.reaction import real_number
 from crnfast.model.scope import Scope
+from crnfast.model.sweep import Sweep, override_items
 
 _NO_SPECIES = np.empty(0)
 
@@ -68,28 +69,64 @@ class Evaluator:
         parameters: Mapping[str, float] | None,
         initial: Mapping[str, float] | None,
         state: ArrayLike | None,
+        current: Floats | None = None,
     ) -> Values:
-        n, amounts_start = self._n_parameters, self._amounts_start
-        inputs = self._inputs.copy()
-        for name, i, value in _overrides("parameters", "parameter", parameters, self._scope.parameters):
-            inputs[i], inputs[n + i] = value, 1.0
-            if state is not None and name in self._of_amounts_only and value != self.defaults.parameters[i]:
+        values = self._assemble(
+            self._inputs.copy(),
+            _numbers("parameters", parameters),
+            _numbers("initial", initial),
+            state,
+            current,
+        )
+        if (index := first_impossible(values, self._n_parameters)) >= 0:
+            raise self._impossible(values, index, initial, state)
+        return self._split(values)
+
+    def evaluate_sweep(self, sweep: Sweep, state: ArrayLike | None) -> Values:
+        inputs = np.tile(self._inputs, (sweep.n_runs, 1))
+        return self._split(
+            self._assemble(inputs, sweep.parameters.items(), sweep.initial.items(), state, None)
+        )
+
+    def _assemble(
+        self,
+        inputs: Floats,
+        parameters: Iterable[tuple[str, Any]],
+        initial: Iterable[tuple[str, Any]],
+        state: ArrayLike | None,
+        current: Floats | None,
+    ) -> Floats:
+        """All the values in one array, which like `inputs` may have a row for each of several runs."""
+        n, amounts_start, columns = self._n_parameters, self._amounts_start, inputs.T
+        for name, value in parameters:
+            i = _id_of("parameter", name, self._scope.parameters)
+            columns[i], columns[n + i] = value, 1.0
+            if (
+                state is not None
+                and name in self._of_amounts_only
+                and np.any(value != (self.defaults.parameters if current is None else current)[i])
+            ):
                 raise ArgumentError(
-                    f"parameter {name!r} only sets initial amounts, and start= replaces those; "
-                    "change the amounts with initial="
+                    f"parameter {name!r} only sets initial amounts, and the run goes on from other amounts; "
+                    "change the amounts themselves"
                 )
-        values = self._tape(_NO_SPECIES, inputs).take(self._sources)
+        outputs = (
+            self._tape(_NO_SPECIES, inputs) if inputs.ndim == 1 else self._tape.each(_NO_SPECIES, inputs)
+        )
+        values = outputs.take(self._sources, -1)
         if self._factors is not None:
             with np.errstate(over="ignore"):
                 values *= self._factors
         if state is not None:
-            values[amounts_start:] = self._checked_state(state)
-        for _, i, value in _overrides("initial", "species", initial, self._scope.species):
-            values[amounts_start + i] = value
-        if (index := first_impossible(values, n)) >= 0:
-            raise self._impossible(values, index, initial, state)
+            values[..., amounts_start:] = self._checked_state(state)
+        for name, value in initial:
+            values[..., amounts_start + _id_of("species", name, self._scope.species)] = value
+        return values
+
+    def _split(self, values: Floats) -> Values:
+        n, amounts_start = self._n_parameters, self._amounts_start
         values.setflags(write=False)
-        return Values(values[:n], values[n:amounts_start], values[amounts_start:])
+        return Values(values[..., :n], values[..., n:amounts_start], values[..., amounts_start:])
 
     @cached_property
     def _of_amounts_only(self) -> set[str]:
@@ -122,15 +159,14 @@ class Evaluator:
         return ModelError(f"{place} is {values[index]:g}{cause}; it must be finite and not negative")
 
 
-def _overrides(
-    argument: str, kind: str, given: Any, ids: Mapping[str, int]
-) -> Iterator[tuple[str, int, float]]:
-    if given is None:
-        return
-    if not hasattr(given, "items"):
-        raise ArgumentTypeError(f"{argument} must map names to numbers, as a dict does, not {given!r}")
-    for name, value in given.items():
-        if name not in ids:
-            raise unknown_name(kind, name, ids)
-        number = value if type(value) is float else real_number(f"{argument}[{name!r}]", value)
-        yield name, ids[name], number
+def _numbers(argument: str, given: Any) -> list[tuple[str, float]]:
+    return [
+        (name, value if type(value) is float else real_number(f"{argument}[{name!r}]", value))
+        for name, value in override_items(argument, given)
+    ]
+
+
+def _id_of(kind: str, name: str, ids: Mapping[str, int]) -> int:
+    if name not in ids:
+        raise unknown_name(kind, name, ids)
+    return ids[name]

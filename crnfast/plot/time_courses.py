@@ -1,6 +1,6 @@
 """Amounts against time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,14 +13,21 @@ MOST_IN_LEGEND = 20
 
 
 def plot_time_courses(
-    times: NDArray[np.float64], series: Mapping[str, NDArray[np.float64]], ax: "Axes | None" = None
+    times: NDArray[np.float64],
+    series: Mapping[str, NDArray[np.float64]],
+    ax: "Axes | None" = None,
+    bands: Sequence[NDArray[np.float64]] = (),
+    y_label: str = "amount",
 ) -> "Axes":
+    """`bands`, if given, holds the lower and upper edge of a band for each series."""
     if ax is None:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(layout="constrained")[1]
     lines = [ax.plot(times, values, label=name)[0] for name, values in series.items()]
-    ax.set(xlabel="time", ylabel="amount")
+    for line, (low, high) in zip(lines, bands, strict=False):
+        ax.fill_between(times, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+    ax.set(xlabel="time", ylabel=y_label)
     if 0 < len(lines) <= MOST_IN_LEGEND:
         # Names are set afterwards, since matplotlib would hide "_a" and typeset "$a$".
         legend = ax.legend(lines, [""] * len(lines), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

@@ -38,12 +38,16 @@ cdef class Auto(Method):
 
     def __cinit__(self, State state):
         self.choice = <Choice*>self.arena.claim(sizeof(Choice))
-        self.choice.wait = LEAST_WAIT
+        self.forget()
         self.patience = 10000 + 30.0 * (state.network.n_reactions + state.network.n_species)
-        if state.network.n_reactions <= SMALL_NETWORK:
+        if self.choice.kind == VECTOR:
             self.vector = Vector(state)
         else:
             self.make_all()
+
+    cdef void forget(self) noexcept nogil:
+        self.choice[0] = Choice(VECTOR, 0, 0, 0, 0, LEAST_WAIT, 0)
+        if self.state.network.n_reactions > SMALL_NETWORK:
             self.choice.kind = THINNING
 
     cdef int make_all(self) except -1:

@@ -6,17 +6,19 @@ from crnfast.stochastic._sampler import Sampler
 from crnfast.stochastic._stop import Watch
 from crnfast.trace._recorder import Recorder
 
+OUTCOMES: tuple[str, ...]
+
 class Driver:
+    run: Run
     n_events: int
-    def __init__(
+    def __init__(self, run: Run, sampler: Sampler | None, watch: Watch | None) -> None: ...
+    def aim(
         self,
-        run: Run,
         t_end: float,
         max_events: int | None,
-        sampler: Sampler,
-        watch: Watch | None,
         recorder: Recorder | None,
         record_from: float,
+        parameters: NDArray[np.float64],
+        rows: NDArray[np.float64] | None,
     ) -> None: ...
-    def take_turn(self) -> str | None: ...
-    def write_sample(self, row: NDArray[np.float64]) -> None: ...
+    def take_turn(self) -> str: ...

@@ -25,6 +25,7 @@ cdef class Method:
 
     cdef int advance(self, crn_limits* limits) noexcept nogil
     cdef void changed(self) noexcept nogil
+    cdef void forget(self) noexcept nogil
     cdef int review(self) except -1 nogil
     cdef double work(self) noexcept nogil
     cdef object save(self)

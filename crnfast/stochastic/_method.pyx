@@ -57,6 +57,9 @@ cdef class Method:
     cdef void changed(self) noexcept nogil:
         """Takes up counts or rates that something else has set. Comes before the first `advance` too."""
 
+    cdef void forget(self) noexcept nogil:
+        """Drops whatever would outlast `changed`, so that the next run owes nothing to the last."""
+
     cdef int review(self) except -1 nogil:
         """Runs once when a block of variates is used up: the place to adapt to the work that it took."""
         return 0

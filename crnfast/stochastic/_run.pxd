@@ -6,7 +6,6 @@ from crnfast.stochastic._method cimport Method, State
 cdef struct Position:
     uint64_t seed, run, leg
     double time
-    int64_t n_events
     int64_t safe_events  # That cannot overflow a count.
 
 
@@ -16,5 +15,6 @@ cdef class Run:
     cdef Position* position
     cdef readonly str method_name
 
-    cdef int reseed(self, uint64_t seed, uint64_t run, uint64_t leg) except -1 nogil
-    cdef void reset(self, double time, const double* counts, const double* rates) noexcept nogil
+    cdef void reseed(self, uint64_t seed, uint64_t run, uint64_t leg) noexcept nogil
+    cdef void place(self, double time, const double* counts, const double* rates) noexcept nogil
+    cdef void take_up(self) noexcept nogil

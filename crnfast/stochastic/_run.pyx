@@ -5,7 +5,7 @@ from libc.string cimport memcmp, memmove
 
 from crnfast._runtime._arrays cimport doubles
 from crnfast.stochastic._compiled cimport CompiledNetwork
-from crnfast.stochastic._ssa cimport crn_stream_next_block, crn_variates_seed
+from crnfast.stochastic._ssa cimport crn_mix, crn_stream_next_block, crn_variates_seed
 
 import numpy as np
 
@@ -15,7 +15,14 @@ from crnfast.stochastic._rssa_cr import RssaCr
 from crnfast.stochastic._thinning import Thinning
 from crnfast.stochastic._vector import Vector
 
-METHODS = {"auto": Auto, "direct": Direct, "vector": Vector, "thinning": Thinning, "rssa-cr": RssaCr}
+METHODS = {
+    "auto": Auto,
+    "direct": Direct,
+    "vector": Vector,
+    "thinning": Thinning,
+    "rssa-cr": RssaCr,
+    "lanes": Direct,  # A lane does the direct method's arithmetic, so one lane alone is that method.
+}
 
 
 cdef class Run:
@@ -26,23 +33,35 @@ cdef class Run:
         self.method_name = method_name
 
     def start(self, uint64_t seed, uint64_t run, uint64_t leg, double time, counts, rates):
-        """Starts a new random stream. `leg` tells apart the streams of runs that continue each other."""
+        """Starts a new random stream. `leg` tells apart the streams of runs that come from each other."""
         self.reseed(seed, run, leg)
-        self.reset(time, doubles(counts, self.state.network.n_species), doubles(rates, self.state.network.n_reactions))
+        self.change(time, counts, rates)
 
-    cdef int reseed(self, uint64_t seed, uint64_t run, uint64_t leg) except -1 nogil:
-        self.position[0] = Position(seed, run, leg, 0, 0, 0)
+    def change(self, double time, counts, rates):
+        self.place(time, doubles(counts, self.state.network.n_species), doubles(rates, self.state.network.n_reactions))
+        self.take_up()
+
+    def branch(self, uint64_t number):
+        """Leaves this stream for another, which `number` picks."""
+        self.reseed(self.position.seed, self.position.run, crn_mix(crn_mix(self.position.leg + 1) + number) >> 2)
+        self.take_up()
+
+    cdef void reseed(self, uint64_t seed, uint64_t run, uint64_t leg) noexcept nogil:
+        self.position.seed, self.position.run, self.position.leg = seed, run, leg
         crn_variates_seed(&self.state.stream.variates, seed, run, leg)
-        return 0
+        self.method.forget()
 
-    cdef void reset(self, double time, const double* counts, const double* rates) noexcept nogil:
-        """Goes on from new values with new variates, since the pending ones are known to reach past now."""
+    cdef void place(self, double time, const double* counts, const double* rates) noexcept nogil:
         cdef Py_ssize_t species
         for species in range(self.state.network.n_species):
             self.state.counts[species] = <int64_t>counts[species]
         memmove(self.state.rates, rates, self.state.network.n_reactions * sizeof(double))
-        self.position.time = self.state.stream.epoch = time
+        self.position.time = time
         self.position.safe_events = 0
+
+    cdef void take_up(self) noexcept nogil:
+        """Goes on from new values with new variates, since the pending ones are known to reach past now."""
+        self.state.stream.epoch = self.position.time
         self.state.stream.elapsed = 0
         crn_stream_next_block(self.state.stream, self.state.isa)
         self.method.changed()
@@ -72,6 +91,11 @@ cdef class Run:
         for species in range(n_species):
             amounts[species] = self.state.counts[species]
         return counts
+
+    def count(self, Py_ssize_t species):
+        if not 0 <= species < self.state.network.n_species:
+            raise IndexError(species)
+        return <double>self.state.counts[species]
 
     def propensities(self):
         return np.array([self.state.propensity(j) for j in range(self.state.network.n_reactions)])

@@ -6,7 +6,8 @@ from crnfast.stochastic._arena cimport Arena
 
 cdef class Sampler:
     cdef Tape tape
-    cdef Py_ssize_t n_species, n_columns, n_times, n_taken, n_read
+    cdef Py_ssize_t n_species, n_columns, n_times, n_rows, n_taken, n_read
+    cdef double next_time  # Infinite if no sample is left.
     cdef const int32_t* read
     cdef const double* times
     cdef const double* parameters
@@ -14,9 +15,8 @@ cdef class Sampler:
     cdef double* amounts  # The counts that the tape reads, as doubles.
     cdef double* scratch
     cdef Arena arena
-    cdef object owners
+    cdef object owner
 
-    cdef double next_time(self) noexcept nogil
-    cdef void write(self, double* row, const int64_t* counts, double time) noexcept nogil
-    cdef bint take(self, const int64_t* counts, double until) noexcept nogil
-    cdef void blank_the_rest(self) noexcept nogil
+    cdef void begin(self, const double* parameters, double* rows) noexcept nogil
+    cdef void write(self, const int64_t* counts, double time) noexcept nogil
+    cdef void finish(self, const int64_t* counts, double time, bint failed) noexcept nogil

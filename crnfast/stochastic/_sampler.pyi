@@ -4,11 +4,4 @@ from numpy.typing import NDArray
 from crnfast.expr import Tape
 
 class Sampler:
-    def __init__(
-        self,
-        n_species: int,
-        tape: Tape,
-        parameters: NDArray[np.float64],
-        times: NDArray[np.float64],
-        rows: NDArray[np.float64],
-    ) -> None: ...
+    def __init__(self, n_species: int, tape: Tape, times: NDArray[np.float64], open_ended: bool) -> None: ...

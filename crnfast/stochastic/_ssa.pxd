@@ -12,8 +12,10 @@ cdef extern from "ssa.h" nogil:
         CRN_EXHAUSTED
         CRN_NOT_FINITE
         CRN_OVER_CAP
+        CRN_STARVED
 
     ctypedef struct crn_variates:
+        uint64_t state[2][4][4]
         double uniform[CRN_BLOCK]
         double exponential[CRN_BLOCK]
 
@@ -41,15 +43,18 @@ cdef extern from "ssa.h" nogil:
         int32_t n_used, n_fired
 
     ctypedef struct crn_limits:
-        double time
+        double time, pending
         int64_t events, watched_events
         const uint8_t* watched
 
+    uint64_t crn_mix(uint64_t z)
+    void crn_variates_refill(int isa, crn_variates* self)
     void crn_variates_seed(crn_variates* self, uint64_t seed, uint64_t run, uint64_t leg)
     double crn_partial(const crn_network* network, int32_t j, double rate, const int64_t* counts)
     double crn_propensity(const crn_network* network, int32_t j, double rate, const int64_t* counts)
     int64_t crn_slack(const crn_network* network, int64_t count)
     void crn_apply(const crn_network* network, int32_t j, int64_t* counts)
-    bint crn_stream_wait(crn_stream* self, double total_rate, const crn_limits* limits)
+    bint crn_stream_wait(crn_stream* self, double total_rate, crn_limits* limits)
     bint crn_stream_record(crn_stream* self, int32_t j, crn_limits* limits)
+    void crn_fold_clock(double* epoch, double* elapsed)
     void crn_stream_next_block(crn_stream* self, int isa)

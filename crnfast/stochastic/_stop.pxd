@@ -20,7 +20,6 @@ cdef class Watch:
     cdef double* scratch
     cdef int64_t reach
     cdef Arena arena
-    cdef object owner
 
     cdef double value(self, const int64_t* counts) noexcept nogil
     cdef bint stays_false(self, const int64_t* counts, int64_t n_events) noexcept nogil

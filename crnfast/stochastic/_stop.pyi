@@ -1,6 +1,3 @@
-import numpy as np
-from numpy.typing import NDArray
-
 from crnfast.expr import Tape
 from crnfast.stochastic._compiled import CompiledNetwork
 
@@ -8,4 +5,4 @@ class Condition:
     def __init__(self, tape: Tape, compiled: CompiledNetwork) -> None: ...
 
 class Watch:
-    def __init__(self, condition: Condition, parameters: NDArray[np.float64]) -> None: ...
+    def __init__(self, condition: Condition) -> None: ...

@@ -4,7 +4,6 @@ Only reactions that change a species in the condition are counted. Interval arit
 of those can pass while it must stay false.
 """
 
-from crnfast._runtime._arrays cimport doubles
 from crnfast.stochastic._compiled cimport CompiledNetwork
 
 import numpy as np
@@ -32,12 +31,10 @@ cdef class Condition:
 
 
 cdef class Watch:
-    """A condition during one call."""
+    """A condition as one run meets it."""
 
-    def __init__(self, Condition condition, parameters):
+    def __init__(self, Condition condition):
         self.condition = condition
-        self.owner = parameters
-        self.parameters = doubles(parameters, 0)
         self.arena = Arena()
         self.low = <double*>self.arena.claim((2 * condition.n_species + condition.tape.n_scratch) * sizeof(double))
         self.high = self.low + condition.n_species

@@ -1,8 +1,9 @@
 """What stochastic runs need of a model, worked out once and kept while the model lives."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
@@ -11,11 +12,15 @@ from numpy.typing import NDArray
 from crnfast.errors import ArgumentTypeError, UnsupportedError
 from crnfast.expr import Tape
 from crnfast.model import Network
+from crnfast.model.values import Values
 from crnfast.stochastic._compiled import CompiledNetwork
-from crnfast.stochastic._stop import Condition
+from crnfast.stochastic._run import Run
+from crnfast.stochastic._stop import Condition, Watch
+from crnfast.stochastic.origin import Key
 from crnfast.stochastic.rounding import to_counts
+from crnfast.trace.recording import Header
 
-MOST_REMEMBERED = 32
+MOST_CONDITIONS = 32
 
 
 class Outputs(NamedTuple):
@@ -29,10 +34,8 @@ class Outputs(NamedTuple):
 class Prepared:
     def __init__(self, model: Network) -> None:
         self.compiled = CompiledNetwork(len(model.species), model.arrays)
-        self.changes = model.arrays.change_start, model.arrays.change_species, model.arrays.change_amount
-        self.parameter_names = tuple(model.parameters)
+        self._default_values = model.values()
         self._model = ref(model)
-        self._outputs: dict[tuple[str, ...], Outputs] = {}
         self._conditions: dict[str, Condition] = {}
 
     @property
@@ -52,31 +55,83 @@ class Prepared:
         species, observables = self.model.species, tuple(self.model.observables)
         return Outputs(species + observables, len(species), self.model.output_tape(observables))
 
-    def outputs(self, names: Sequence[str] | None) -> Outputs:
+    def outputs(self, names: Iterable[str] | None) -> Outputs:
         if names is None:
             return self.default_outputs
-        key = (names,) if isinstance(names, str) else tuple(names) if np.iterable(names) else (names,)
-        if not all(isinstance(name, str) for name in key):
+        if not isinstance(names, Iterable):
             raise ArgumentTypeError(f"outputs must be a list of names, not {names!r}")
-        outputs = self._outputs.get(key)
-        if outputs is None:
-            if len(self._outputs) >= MOST_REMEMBERED:
-                self._outputs.clear()
-            outputs = self._outputs[key] = Outputs(key, 0, self.model.output_tape(key))
-        return outputs
+        chosen = (names,) if isinstance(names, str) else tuple(names)
+        return Outputs(chosen, 0, self.model.output_tape(chosen))
 
-    def condition(self, text: str) -> Condition:
-        if not isinstance(text, str):
-            raise ArgumentTypeError(f"stop_when must be text such as 'I == 0', not {text!r}")
-        condition = self._conditions.get(text)
+    def watch(self, stop_when: str | None) -> Watch | None:
+        if stop_when is None:
+            return None
+        if not isinstance(stop_when, str):
+            raise ArgumentTypeError(f"stop_when must be text such as 'I == 0', not {stop_when!r}")
+        condition = self._conditions.get(stop_when)
         if condition is None:
-            tape = self.model.output_tape([text])
+            tape = self.model.output_tape([stop_when])
             if tape.reads_time:
                 raise UnsupportedError("stop_when cannot use the time; use t_end to end a run at a time")
-            if len(self._conditions) >= MOST_REMEMBERED:
+            if len(self._conditions) >= MOST_CONDITIONS:
                 self._conditions.clear()
-            condition = self._conditions[text] = Condition(tape, self.compiled)
-        return condition
+            condition = self._conditions[stop_when] = Condition(tape, self.compiled)
+        return Watch(condition)
+
+    def counts(self, values: Values, rounding: str | None, key: Key) -> NDArray[np.float64]:
+        if rounding is None and values is self._default_values:
+            return self.default_counts
+        return to_counts(values.initial, self.model.species, rounding, key)
+
+    def run(
+        self,
+        method: str,
+        key: Key,
+        time: float,
+        counts: NDArray[np.float64],
+        rates: NDArray[np.float64],
+        earlier: Run | None,
+    ) -> Run:
+        """A copy of `earlier` if nothing about it differs, so that its stream goes on; or else a new run."""
+        if (
+            earlier is not None
+            and (earlier.key[:2], earlier.method_name) == (key[:2], method)
+            and earlier.is_at(self.compiled, time, counts, rates)
+        ):
+            return copy.copy(earlier)
+        run = Run(self.compiled, method)
+        run.start(*key, time, counts, rates)
+        return run
+
+    def header(
+        self,
+        t_start: float,
+        counts: NDArray[np.float64],
+        key: Key,
+        method: str,
+        parameters: NDArray[np.float64],
+    ) -> Header:
+        """What a trace says of its run."""
+        names, rules, species, changes, parameter_names = self._header_parts
+        return Header(
+            names,
+            rules,
+            t_start,
+            species,
+            counts,
+            changes,
+            key[0],
+            key[1],
+            method,
+            parameter_names,
+            parameters,
+        )
+
+    @cached_property
+    def _header_parts(self) -> tuple[Any, ...]:
+        model, arrays = self.model, self.model.arrays
+        changes = arrays.change_start, arrays.change_species, arrays.change_amount
+        return model.reaction_names, model.reaction_rules, model.species, changes, tuple(model.parameters)
 
 
 _prepared: WeakKeyDictionary[Network, Prepared] = WeakKeyDictionary()

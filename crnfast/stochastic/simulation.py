@@ -1,29 +1,22 @@
 """One exact stochastic run."""
 
-import copy
-import math
 import os
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from crnfast._runtime.arguments import finite_number, whole_number
-from crnfast._runtime.progress import progress
-from crnfast.errors import ArgumentError, ArgumentTypeError, unknown_name
+from crnfast._runtime.arguments import whole_number
+from crnfast.errors import ArgumentTypeError
 from crnfast.model import Network
-from crnfast.results import Result
+from crnfast.results import Result, Start, Startable
 from crnfast.stochastic._driver import Driver
-from crnfast.stochastic._run import METHODS, Run
 from crnfast.stochastic._sampler import Sampler
-from crnfast.stochastic._stop import Watch
-from crnfast.stochastic.failures import NORMAL_ENDS, failure
-from crnfast.stochastic.grid import sample_times
+from crnfast.stochastic.driving import drive, raise_on_failure
+from crnfast.stochastic.origin import check_method, checked_seed, origin_of
 from crnfast.stochastic.prepared import prepare
-from crnfast.stochastic.rounding import to_counts
-from crnfast.trace.recording import Header, open_recorder
-
-LARGEST_SEED = 2**64 - 1
+from crnfast.stochastic.span import checked_span
+from crnfast.trace.recording import open_recorder
 
 
 def simulate(
@@ -42,7 +35,7 @@ def simulate(
     trace_from: float | None = None,
     parameters: Mapping[str, float] | None = None,
     initial: Mapping[str, float] | None = None,
-    start: Result | None = None,
+    start: Startable | Start | None = None,
     t_start: float | None = None,
     outputs: Sequence[str] | None = None,
     rounding: str | None = None,
@@ -65,134 +58,57 @@ def simulate(
         trace_from: Record only the events after this time.
         parameters: Values that replace the model's for this call. Derived values follow.
         initial: Initial amounts that replace the model's, or those of `start`.
-        start: A result to continue from. With that result's seed and nothing changed, the two parts
+        start: A result or Simulator to continue from. With its seed and nothing changed, the two parts
             together equal the unbroken run.
         t_start: The time to start at; by default 0, or where `start` ended.
         outputs: The species, observables or expressions to sample; by default all species and observables.
         rounding: "nearest" or "random", to accept initial amounts that are far from whole numbers.
     """
     prepared = prepare(model)
-    if not isinstance(method, str) or method not in METHODS:
-        raise unknown_name("method", method, METHODS)
-    seed = (
-        int.from_bytes(os.urandom(8)) >> 1 if seed is None else whole_number("seed", seed, most=LARGEST_SEED)
-    )
-    run = whole_number("run", run)
-    if max_events is not None:
-        max_events = whole_number("max_events", max_events)
-    values = model.values(parameters, initial, state=None if start is None else _final_state(start, model))
-    t_start = (
-        finite_number("t_start", t_start) if t_start is not None else 0.0 if start is None else start.t_final
-    )
+    check_method(method)
+    state, t_start, leg, earlier = origin_of(start, t_start, model)
+    key = checked_seed(seed), whole_number("run", run), leg
+    values = model.values(parameters, initial, state=state)
+    counts = prepared.counts(values, rounding, key)
     names, n_species, tape = prepared.outputs(outputs)
-    t_end, grid = sample_times(t_start, t_end, times, n_points, len(names))
-    if grid is None and max_events is None and stop_when is None:
-        raise ArgumentError("the run has no end; give t_end, times, max_events or stop_when")
-    watch = None if stop_when is None else Watch(prepared.condition(stop_when), values.parameters)
-    record_from = t_start if trace_from is None else _checked_trace_from(trace_from, trace, t_start, t_end)
+    span = checked_span(t_start, t_end, times, n_points, max_events, stop_when, trace, trace_from, len(names))
 
-    earlier = start._run if start is not None and isinstance(start._run, Run) else None
-    key = seed, run, 0 if earlier is None else earlier.key[2] + 1
-    if rounding is None and start is None and not parameters and not initial:
-        counts = prepared.default_counts
-    else:
-        counts = to_counts(values.initial, model.species, rounding, key)
-    if (
-        earlier is not None
-        and (earlier.key[:2], earlier.method_name) == (key[:2], method)
-        and earlier.is_at(prepared.compiled, t_start, counts, values.rates)
-    ):
-        ssa = copy.copy(earlier)
-    else:
-        ssa = Run(prepared.compiled, method)
-        ssa.start(*key, t_start, counts, values.rates)
-
-    sampled = np.array([t_start, t_start]) if grid is None else grid
-    table = np.empty((len(sampled), len(names)))
-    sampler = Sampler(n_species, tape, values.parameters, sampled, table)
+    ssa = prepared.run(method, key, t_start, counts, values.rates, earlier)
+    driver = Driver(ssa, Sampler(n_species, tape, span.times, span.open_ended), prepared.watch(stop_when))
+    table = np.empty((len(span.times), len(names)))
     recorder = None
     if trace is not False and trace is not None:
-        header = Header(
-            names=model.reaction_names,
-            rules=model.reaction_rules,
-            t_start=t_start,
-            species=model.species,
-            initial_state=counts,
-            changes=prepared.changes,
-            seed=seed,
-            run=run,
-            method=method,
-            parameter_names=prepared.parameter_names,
-            parameter_values=values.parameters,
-        )
-        recorder = open_recorder(header, _trace_path(trace), bool(trace_times))
+        header = prepared.header(t_start, counts, key, method, values.parameters)
+        recorder = open_recorder(header, None if trace is True else _checked_path(trace), bool(trace_times))
     try:
-        driver = Driver(ssa, t_end, max_events, sampler, watch, recorder, record_from)
-        status = driver.take_turn() or _finish(driver, ssa, t_start, t_end, max_events)
-        if status not in NORMAL_ENDS:
-            raise failure(status, model, ssa)
+        driver.aim(span.t_end, span.max_events, recorder, span.record_from, values.parameters, table)
+        status = driver.take_turn() or drive(driver, t_start, span.t_end, span.max_events)
+        raise_on_failure(status, model, ssa)
     except BaseException:
         if recorder is not None:
             recorder.abort()
         raise
     t_final = ssa.time
-    if grid is None:
-        sampled[1] = t_final
-        driver.write_sample(table[1])
+    if span.open_ended:
+        span.times[-1] = t_final
+    recorded = None if recorder is None else recorder.finish(t_final, status)
     return Result(
-        times=sampled,
-        values=table,
-        names=names,
-        species=model.species,
-        final_state=ssa.counts(),
-        t_final=t_final,
-        status=status,
-        n_events=driver.n_events,
-        seed=seed,
-        run=run,
-        method=method,
-        trace=None if recorder is None else recorder.finish(t_final, status),
-        _run=ssa,
+        span.times,
+        table,
+        names,
+        model.species,
+        ssa.counts(),
+        t_final,
+        status,
+        driver.n_events,
+        ssa.key,
+        method,
+        recorded,
+        ssa,
     )
 
 
-def _finish(driver: Driver, ssa: Run, t_start: float, t_end: float, max_events: int | None) -> str:
-    """Takes a long run to its end, showing its progress."""
-    by_time = t_end < math.inf
-    total, unit = (t_end - t_start, "time units") if by_time else (max_events, "events")
-    with progress("Simulating", total, unit) as report:
-        while (status := driver.take_turn()) is None:
-            report(ssa.time - t_start if by_time else driver.n_events)
-    return status
-
-
-def _final_state(start: Result, model: Network) -> NDArray[np.float64]:
-    """The state where `start` ended, in the order of the model's species."""
-    if not isinstance(start, Result):
-        raise ArgumentTypeError(f"start must be a result, not {type(start).__name__}; initial= takes amounts")
-    if start.species == model.species:
-        return start.final_state
-    if unshared := set(start.species) ^ set(model.species):
-        raise ArgumentError(
-            f"start comes from a model with other species: only one of the two has {min(unshared)}; "
-            "pass the amounts in initial= instead"
-        )
-    amounts = dict(zip(start.species, start.final_state, strict=True))
-    return np.array([amounts[name] for name in model.species])
-
-
-def _trace_path(trace: object) -> str | os.PathLike[str] | None:
-    if trace is True:
-        return None
-    if isinstance(trace, str | os.PathLike):
-        return trace
-    raise ArgumentTypeError(f"trace must be True, False or a path, not {trace!r}")
-
-
-def _checked_trace_from(trace_from: float, trace: object, t_start: float, t_end: float) -> float:
-    if not trace:
-        raise ArgumentError("trace_from needs a trace; give trace=True or a path")
-    trace_from = finite_number("trace_from", trace_from)
-    if not t_start <= trace_from <= t_end:
-        raise ArgumentError(f"trace_from is {trace_from:g}, outside the run from {t_start:g} to {t_end:g}")
-    return trace_from
+def _checked_path(trace: object) -> str | os.PathLike[str]:
+    if not isinstance(trace, str | os.PathLike):
+        raise ArgumentTypeError(f"trace must be True, False or a path, not {trace!r}")
+    return trace

@@ -57,6 +57,15 @@ def write_table(columns: Mapping[str, Column], destination: AnyPath | None = Non
             partial.discard()
 
 
+def check_destination(destination: AnyPath | None) -> None:
+    """Refuses a file that `write_table` could not write, before the work whose result it is to hold."""
+    if destination is not None:
+        path = as_path(destination)
+        with file_errors("write", path):
+            if not _is_stream(path):
+                PartialFile(path).discard()
+
+
 def printable(text: str) -> str:
     """`text` with its control characters spelled out, so that a terminal shows them and obeys none."""
     if text.isprintable():

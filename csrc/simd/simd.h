@@ -15,7 +15,7 @@
 #endif
 
 typedef double f64x4 __attribute__((vector_size(32), aligned(8), may_alias));
-typedef uint64_t u64x4 __attribute__((vector_size(32), aligned(8), may_alias));
+typedef uint64_t u64x4 __attribute__((vector_size(32)));
 typedef double f64x2 __attribute__((vector_size(16)));
 typedef int64_t i64x2 __attribute__((vector_size(16)));
 

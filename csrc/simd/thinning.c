@@ -80,6 +80,8 @@ int CRN_SIMD(crn_thinning_advance)(const crn_thinning *self, const crn_network *
         stream->n_fired = (int32_t)n_fired;
         stream->n_used += i;
         stream->elapsed = elapsed[i];
+        if (status == CRN_AT_TIME)
+            limits->pending = epoch + clock;
     }
     return status;
 }

@@ -3,7 +3,16 @@
 import numpy as np
 from master_equation import System
 
+import crnfast as cf
+
 METHODS = ["direct", "vector", "thinning", "rssa-cr", "auto"]
+
+BIRTH_DEATH = cf.Network(
+    [cf.Reaction("0 -> X", rate="birth", name="birth"), cf.Reaction("X -> 0", rate=1.0, name="death")],
+    parameters={"birth": 10.0, "X0": 0},
+    initial={"X": "X0"},
+    observables={"twice": "2 * X"},
+)
 
 
 def random_system(n_species, n_reactions, mean_count, seed, max_order=2):

@@ -9,19 +9,12 @@ import tracemalloc
 import numpy as np
 import pytest
 from master_equation import System, assert_mean
-from systems import LASTING, METHODS
+from systems import BIRTH_DEATH, LASTING, METHODS
 
 import crnfast as cf
 from crnfast import errors
 
 each_method = pytest.mark.parametrize("method", METHODS)
-
-BIRTH_DEATH = cf.Network(
-    [cf.Reaction("0 -> X", rate="birth", name="birth"), cf.Reaction("X -> 0", rate=1.0, name="death")],
-    parameters={"birth": 10.0, "X0": 0},
-    initial={"X": "X0"},
-    observables={"twice": "2 * X"},
-)
 
 
 def states_after(system, events):
@@ -36,6 +29,15 @@ def test_a_sample_is_the_state_after_the_last_event_at_or_before_it(method):
     result = cf.simulate(system.model, times=times, seed=1, method=method)
     expected = states_after(system, trace.events)[np.searchsorted(trace.times, times, side="right")]
     assert np.array_equal(result.values, expected)
+
+
+@each_method
+def test_samples_stay_right_while_bounds_keep_changing(method):
+    system = System([("X", "X X", 1.0), ("X", "", 1.0)], {"X": 3})
+    for run in range(300):
+        result = cf.simulate(system.model, 9, n_points=10, seed=1, run=run, method=method, trace=True)
+        fired = np.searchsorted(result.trace.times, result.times, side="right")
+        assert np.array_equal(result.values, states_after(system, result.trace.events)[fired])
 
 
 @each_method
@@ -194,7 +196,7 @@ def test_trace_from_leaves_out_the_beginning(tmp_path, in_file):
         ({"t_end": 1, "parameters": {"birth": np.nan}}, "birth"),
         ({"t_end": 1, "initial": {"X": 1e16}}, r"2\^53"),
         ({"t_end": 1, "rounding": "down"}, "'nearest' or 'random'"),
-        ({"t_end": 1, "start": {"X": 1}}, "start must be a result"),
+        ({"t_end": 1, "start": {"X": 1}}, "start must be a result or"),
         ({"t_end": 1, "trace": 3}, "trace must be"),
         ({"t_end": 1, "trace_from": 0.5}, "needs a trace"),
         ({"t_end": 1, "trace": True, "trace_from": 2}, "outside the run"),

@@ -1,12 +1,31 @@
-"""The errors for runs that cannot go on."""
+"""Takes a driver through a long run, and turns its failures into errors."""
+
+import math
 
 import numpy as np
 
+from crnfast._runtime.progress import progress
 from crnfast.errors import CountOverflowError, SimulationError
 from crnfast.model import Network
+from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._run import Run
 
 NORMAL_ENDS = frozenset({"t_end", "max_events", "stop_when", "exhausted"})
+
+
+def drive(driver: Driver, t_start: float, t_end: float, max_events: int | None) -> str:
+    """Takes turns until the run ends, showing its progress, and returns why it ended."""
+    by_time = t_end < math.inf
+    total, unit = (t_end - t_start, "time units") if by_time else (max_events, "events")
+    with progress("simulating", total, unit) as report:
+        while not (outcome := driver.take_turn()):
+            report(driver.run.time - t_start if by_time else driver.n_events)
+    return outcome
+
+
+def raise_on_failure(outcome: str, model: Network, run: Run) -> None:
+    if outcome not in NORMAL_ENDS:
+        raise failure(outcome, model, run)
 
 
 def failure(outcome: str, model: Network, run: Run) -> SimulationError:

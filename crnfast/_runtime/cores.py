@@ -1,0 +1,12 @@
+"""How many threads can really run at once."""
+
+import math
+import os
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, within its affinity and any container's quota."""
+    import proclimits
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, math.ceil(proclimits.get_cpu_limit() or cores))

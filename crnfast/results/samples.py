@@ -1,0 +1,73 @@
+"""Named columns sampled over time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast._runtime.optional import import_optional
+from crnfast.errors import unknown_name
+from crnfast.plot import plot_time_courses
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+class Columns:
+    """Indexing by name, for a class whose `values` has a column for each of `names` on its last axis."""
+
+    values: NDArray[np.float64]
+    names: tuple[str, ...]
+    species: tuple[str, ...]
+
+    def __getitem__(self, name: str | int) -> NDArray[np.float64]:
+        return self.values[..., self._column(name)]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    __iter__ = None  # Indexing alone would make Python iterate over species ids.
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
+    def _column(self, name: str | int) -> int:
+        if isinstance(name, int | np.integer) and 0 <= name < len(self.species):
+            name = self.species[name]
+        if not isinstance(name, str) or name not in self._columns:
+            raise unknown_name("output", name, self.names)
+        return self._columns[name]
+
+    def _names_to_plot(self, names: Sequence[str] | str | None) -> Sequence[str]:
+        if names is not None:
+            return [names] if isinstance(names, str) else names
+        n_species = len(self.species)
+        has_all_species = self.names[:n_species] == self.species
+        return (has_all_species and self.names[n_species:]) or self.names
+
+
+@dataclass(eq=False, repr=False)
+class Samples(Columns):
+    """`values` has a row for each of `times` and a column for each of `names`; `samples[name]` is one."""
+
+    times: NDArray[np.float64]
+    values: NDArray[np.float64]
+    names: tuple[str, ...]
+    species: tuple[str, ...]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The samples as a data frame, indexed by time."""
+        pandas = import_optional("pandas", "to_pandas()")
+        return pandas.DataFrame(self.values, pandas.Index(self.times, name="time"), list(self.names))
+
+    def plot(self, names: Sequence[str] | str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """Draws time courses: by default the chosen outputs, else the observables, else the species."""
+        return plot_time_courses(self.times, {name: self[name] for name in self._names_to_plot(names)}, ax)
+
+    def __repr__(self) -> str:
+        return f"<Samples: {len(self.times):,} times of {len(self.names):,} outputs>"

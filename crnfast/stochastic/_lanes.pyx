@@ -1,0 +1,209 @@
+# distutils: sources = csrc/simd/lanes.c
+"""Runs members of an ensemble side by side in vector lanes. Fastest for small networks.
+
+The kernel fires a round of events in all lanes and heeds no limit. Where a round holds something that needs
+attention, such as a sample or the end, the lane's own driver goes through those events again one by one.
+"""
+
+from libc.math cimport isfinite
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
+
+from crnfast.stochastic._arena cimport Arena
+from crnfast.stochastic._driver cimport Driver, Turn, turn_is_over
+from crnfast.stochastic._members cimport Members
+from crnfast.stochastic._method cimport Method
+from crnfast.stochastic._ssa cimport (
+    CRN_AT_TIME, CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_PAUSED, CRN_STARVED, crn_apply, crn_fold_clock,
+    crn_limits, crn_network, crn_stream_record
+)
+
+
+cdef extern from "lanes.h" nogil:
+    enum:
+        CRN_LANES
+        CRN_LANE_STEPS
+
+    ctypedef struct crn_lane_change:
+        int64_t offset
+        double amount
+
+    ctypedef struct crn_lanes:
+        uint64_t generators[2][4][4][CRN_LANES]
+        double epoch[CRN_LANES]
+        double elapsed[CRN_LANES]
+        double times[CRN_LANE_STEPS][CRN_LANES]
+        int64_t events[CRN_LANE_STEPS][CRN_LANES]
+        int64_t stalled[CRN_LANES]
+        double* counts
+        double* rates
+        double* sums
+        int n_changes
+        const crn_lane_change* changes
+
+    void crn_lanes_advance(int isa, crn_lanes* self, const crn_network* network, unsigned active)
+
+
+N_LANES = CRN_LANES
+
+# A driver looks at its run at least this often, to notice an explosion.
+cdef int64_t MOST_UNSEEN_EVENTS = 4096
+
+
+cdef class Lane(Method):
+    """Hands a driver the events that the kernel fired in one lane."""
+
+    cdef const crn_lanes* lanes
+    cdef Py_ssize_t index, member, step
+    cdef int64_t n_rounds, n_unseen
+
+    cdef int advance(self, crn_limits* limits) noexcept nogil:
+        cdef const crn_network* network = self.state.network
+        cdef Py_ssize_t j
+        cdef double time, total
+        while self.step < CRN_LANE_STEPS:
+            j, time = self.lanes.events[self.step][self.index], self.lanes.times[self.step][self.index]
+            if j == network.n_reactions:
+                total = self.total_propensity()
+                if total == 0 or not isfinite(total):
+                    return CRN_EXHAUSTED if total == 0 else CRN_NOT_FINITE
+            if time > limits.time:
+                limits.pending = time
+                return CRN_AT_TIME
+            self.step += 1
+            if j < network.n_reactions:
+                crn_apply(network, j, self.state.counts)
+                self.state.stream.epoch = time
+                if crn_stream_record(self.state.stream, j, limits):
+                    return CRN_PAUSED
+        return CRN_STARVED
+
+    cdef double total_propensity(self) noexcept nogil:
+        cdef double total = 0
+        cdef Py_ssize_t j
+        for j in range(self.state.network.n_reactions):
+            total += self.state.propensity(j)
+        return total
+
+
+cdef class LaneMembers(Members):
+    cdef Arena arena
+    cdef crn_lanes* lanes
+    cdef const crn_network* network
+    cdef double* counts_before  # The round.
+    cdef void* driver_at[CRN_LANES]  # Borrowed from `drivers`, for use without the GIL.
+    cdef unsigned active, unserved  # A bit for each lane.
+
+    def __init__(self, make_driver, *arguments):
+        cdef Driver driver
+        cdef Lane lane
+        cdef Py_ssize_t index
+        super().__init__(make_driver, *arguments)
+        self.drivers += [make_driver() for _ in range(min(CRN_LANES, len(self.outcomes)) - 1)]
+        self.arena = Arena()
+        self.lanes = <crn_lanes*>self.arena.claim(sizeof(crn_lanes))
+        for index, driver in enumerate(self.drivers):
+            driver.run.method = lane = Lane(driver.run.state)
+            lane.lanes, lane.index = self.lanes, index
+            self.driver_at[index] = <void*>driver
+            self.network = driver.run.state.network
+        self.lanes.counts = self.rows(self.network.n_species + 1)
+        self.lanes.rates = self.rows(self.network.n_reactions)
+        self.lanes.sums = self.rows(self.network.n_reactions)
+        self.counts_before = self.rows(self.network.n_species)
+        self.pad_changes()
+
+    cdef double* rows(self, Py_ssize_t n_rows) except NULL:
+        return <double*>self.arena.claim(n_rows * CRN_LANES * sizeof(double))
+
+    cdef int pad_changes(self) except -1:
+        cdef const crn_network* network = self.network
+        cdef Py_ssize_t j, k, width = 0
+        for j in range(network.n_reactions):
+            width = max(width, network.change_start[j + 1] - network.change_start[j])
+        cdef crn_lane_change* changes = <crn_lane_change*>self.arena.claim(
+            (network.n_reactions + 1) * width * sizeof(crn_lane_change)
+        )
+        for k in range((network.n_reactions + 1) * width):
+            changes[k] = crn_lane_change(network.n_species * CRN_LANES, 0)
+        for j in range(network.n_reactions):
+            for k in range(network.change_start[j], network.change_start[j + 1]):
+                changes[j * width + k - network.change_start[j]] = crn_lane_change(
+                    network.change_species[k] * CRN_LANES, network.change_amount[k]
+                )
+        self.lanes.n_changes, self.lanes.changes = width, changes
+        return 0
+
+    cdef bint work(self, Driver driver, Turn* turn) except -1 nogil:
+        cdef Py_ssize_t index
+        while not turn_is_over(turn):
+            if not self.unserved:
+                for index in range(CRN_LANES):
+                    if not self.active >> index & 1 and self.driver_at[index] != NULL:
+                        self.fill(<Driver>self.driver_at[index], index)
+                if not self.active:
+                    return True
+                self.fire_round(driver.run.state.isa)
+            for index in range(CRN_LANES):
+                if self.unserved >> index & 1:
+                    self.serve(<Driver>self.driver_at[index], index, turn)
+        return False
+
+    cdef int fill(self, Driver driver, Py_ssize_t index) except -1 nogil:
+        """Starts the next member, if there is one, in an idle lane."""
+        cdef Py_ssize_t member = self.start_next(driver), k
+        if member < 0:
+            return 0
+        self.active |= 1u << index
+        (<Lane>driver.run.method).member = member
+        (<Lane>driver.run.method).n_rounds = (<Lane>driver.run.method).n_unseen = 0
+        driver.limits.events = 0  # Its driver has yet to set limits, so it must see the first round.
+        for k in range(32):
+            self.lanes.generators[k // 16][k % 4][k // 4 % 4][index] = (
+                driver.run.state.stream.variates.state[k // 16][k // 4 % 4][k % 4]
+            )
+        self.lanes.epoch[index], self.lanes.elapsed[index] = self.t_start, 0
+        for k in range(self.network.n_species):
+            self.lanes.counts[k * CRN_LANES + index] = driver.run.state.counts[k]
+        for k in range(self.network.n_reactions):
+            self.lanes.rates[k * CRN_LANES + index] = driver.run.state.rates[k]
+        return 0
+
+    cdef void fire_round(self, int isa) noexcept nogil:
+        cdef Py_ssize_t index
+        memcpy(self.counts_before, self.lanes.counts, self.network.n_species * CRN_LANES * sizeof(double))
+        crn_lanes_advance(isa, self.lanes, self.network, self.active)
+        for index in range(CRN_LANES):
+            if self.active >> index & 1:
+                self.sort_out(<Driver>self.driver_at[index], <Lane>(<Driver>self.driver_at[index]).run.method)
+
+    cdef inline void sort_out(self, Driver driver, Lane lane) noexcept nogil:
+        """Counts a lane's round if nothing in it needs attention, or else readies it for the driver."""
+        cdef Py_ssize_t index = lane.index, species
+        cdef double last_time = self.lanes.times[CRN_LANE_STEPS - 1][index]
+        lane.n_rounds += 1
+        if lane.n_rounds % (CRN_BLOCK // CRN_LANE_STEPS) == 0:
+            crn_fold_clock(&self.lanes.epoch[index], &self.lanes.elapsed[index])
+        if (
+            last_time <= driver.limits.time
+            and lane.n_unseen + CRN_LANE_STEPS < min(driver.limits.events, MOST_UNSEEN_EVENTS)
+            and not self.lanes.stalled[index]
+            and driver.watch is None
+            and driver.recorder is None
+        ):
+            lane.n_unseen += CRN_LANE_STEPS
+            driver.count(CRN_LANE_STEPS, last_time)
+            return
+        for species in range(self.network.n_species):
+            lane.state.counts[species] = <int64_t>self.counts_before[species * CRN_LANES + index]
+        lane.step = lane.n_unseen = lane.state.stream.n_fired = 0
+        self.unserved |= 1u << index
+
+    cdef int serve(self, Driver driver, Py_ssize_t index, Turn* turn) except -1 nogil:
+        if driver.work(turn):
+            self.active &= ~(1u << index)
+            self.end(driver, (<Lane>driver.run.method).member)
+        elif not driver.starved:
+            return 0
+        self.unserved &= ~(1u << index)
+        return 0

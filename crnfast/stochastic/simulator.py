@@ -1,0 +1,263 @@
+"""A run that a program steps through, changes and forks."""
+
+import copy
+import math
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from threading import Lock
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crnfast._runtime.arguments import finite_number, whole_number
+from crnfast.errors import ArgumentError, SimulationError, unknown_name
+from crnfast.model import Network
+from crnfast.model.sweep import override_items
+from crnfast.results import Start, Startable
+from crnfast.stochastic._driver import Driver
+from crnfast.stochastic._run import Run
+from crnfast.stochastic.driving import drive, raise_on_failure
+from crnfast.stochastic.origin import check_method, checked_seed, origin_of
+from crnfast.stochastic.prepared import prepare
+from crnfast.stochastic.span import checked_end
+from crnfast.trace import Trace
+from crnfast.trace.recording import Recorder, open_recorder
+
+CHUNK_EVENTS = 1 << 16
+
+
+class Simulator:
+    """One exact run of `model`, held between calls. The options are those of `simulate`.
+
+    However it is advanced, copied or pickled, it fires the events that `simulate` would with the same seed,
+    run and method, until something is `set`. One thread may use it at a time.
+    """
+
+    def __init__(
+        self,
+        model: Network,
+        *,
+        seed: int | None = None,
+        run: int = 0,
+        method: str = "auto",
+        parameters: Mapping[str, float] | None = None,
+        initial: Mapping[str, float] | None = None,
+        start: Startable | None = None,
+        t_start: float | None = None,
+        rounding: str | None = None,
+    ) -> None:
+        prepared = prepare(model)
+        check_method(method)
+        state, t_start, leg, earlier = origin_of(start, t_start, model)
+        key = checked_seed(seed), whole_number("run", run), leg
+        self.model = model
+        self.n_events = 0
+        self._values = model.values(parameters, initial, state=state)
+        self._overrides = dict(override_items("parameters", parameters))
+        self._n_spawned = self._n_changes = 0
+        counts = prepared.counts(self._values, rounding, key)
+        self._adopt(prepared.run(method, key, t_start, counts, self._values.rates, earlier))
+
+    def _adopt(self, run: Run) -> None:
+        self._run = run
+        self._driver = Driver(run, None, None)
+        self._lock = Lock()
+
+    def _claim(self) -> Lock:
+        """The held lock, for the caller to release. Compiled code works on the run without the GIL."""
+        if not self._lock.acquire(False):
+            raise SimulationError(
+                "this Simulator is in use; give each thread its own, from spawn() or copy()"
+            )
+        return self._lock
+
+    @property
+    def time(self) -> float:
+        return self._run.time
+
+    @property
+    def state(self) -> NDArray[np.float64]:
+        """A copy of the counts, in the order of `model.species`."""
+        return self._run.counts()
+
+    @property
+    def parameters(self) -> Mapping[str, float]:
+        return MappingProxyType(
+            dict(zip(self.model.parameters, self._values.parameters.tolist(), strict=True))
+        )
+
+    @property
+    def seed(self) -> int:
+        return self._run.key[0]
+
+    @property
+    def run(self) -> int:
+        return self._run.key[1]
+
+    @property
+    def method(self) -> str:
+        return self._run.method_name
+
+    def __getitem__(self, name: str | int) -> float:
+        """The value now of a species, observable, parameter or expression."""
+        if name in self._species_ids:
+            return self._run.count(self._species_ids[name])
+        if not isinstance(name, str):
+            raise unknown_name("species", name, self.model.species)
+        return float(self.model.output_tape([name])(self.state, self._values.parameters, self.time)[0])
+
+    __iter__ = None  # Indexing alone would make Python iterate over species ids.
+
+    @cached_property
+    def _species_ids(self) -> dict[str | int, int]:
+        return {key: i for i, name in enumerate(self.model.species) for key in (name, i)}
+
+    def advance(
+        self,
+        t_end: float | None = None,
+        *,
+        duration: float | None = None,
+        max_events: int | None = None,
+        stop_when: str | None = None,
+    ) -> str:
+        """Goes on until `t_end`, for a `duration`, for `max_events` more, or until `stop_when` holds.
+
+        Returns which came first, as a result's `status` would.
+        """
+        end = self._end(t_end, duration)
+        if max_events is not None:
+            max_events = whole_number("max_events", max_events)
+        elif stop_when is None and end == math.inf:
+            raise ArgumentError("the step has no end; give t_end, duration, max_events or stop_when")
+        outcome = self._advance(self._driver_for(stop_when), end, max_events, None)
+        if outcome != "t_end":
+            raise_on_failure(outcome, self.model, self._run)
+        return outcome
+
+    def events(
+        self,
+        t_end: float | None = None,
+        *,
+        duration: float | None = None,
+        max_events: int | None = None,
+        stop_when: str | None = None,
+        chunk_size: int = CHUNK_EVENTS,
+        trace_times: bool = True,
+    ) -> Iterator[Trace]:
+        """Advances as it is iterated, and yields the events in traces of 1 to `chunk_size`.
+
+        With no limit it goes on until nothing can fire. Values may be `set` between chunks.
+        """
+        return self._chunks(
+            self._driver_for(stop_when),
+            self._end(t_end, duration),
+            math.inf if max_events is None else whole_number("max_events", max_events),
+            whole_number("chunk_size", chunk_size, least=1),
+            bool(trace_times),
+        )
+
+    def _chunks(self, driver: Driver, t_end: float, n_left: float, size: int, timed: bool) -> Iterator[Trace]:
+        prepared, outcome = prepare(self.model), "max_events"
+        while outcome == "max_events" and n_left and self.time <= t_end:
+            header = prepared.header(
+                self.time, self.state, self._run.key, self.method, self._values.parameters
+            )
+            recorder = open_recorder(header, None, timed)
+            outcome = self._advance(driver, t_end, int(min(size, n_left)), recorder)
+            n_left -= driver.n_events
+            if driver.n_events:
+                yield recorder.finish(self.time, outcome)
+            raise_on_failure(outcome, self.model, self._run)
+
+    def _end(self, t_end: float | None, duration: float | None) -> float:
+        if duration is not None:
+            if t_end is not None:
+                raise ArgumentError("give t_end or duration, not both")
+            if finite_number("duration", duration) < 0:
+                raise ArgumentError(f"duration must not be negative, and is {duration:g}")
+            t_end = self._run.time + duration
+        if type(t_end) is float and self._run.time <= t_end < math.inf:  # Short steps cannot spare a call.
+            return t_end
+        return checked_end(self._run.time, t_end)
+
+    def _driver_for(self, stop_when: str | None) -> Driver:
+        return (
+            self._driver
+            if stop_when is None
+            else Driver(self._run, None, prepare(self.model).watch(stop_when))
+        )
+
+    def _advance(
+        self, driver: Driver, t_end: float, max_events: int | None, recorder: Recorder | None
+    ) -> str:
+        lock = self._claim()
+        try:
+            driver.aim(t_end, max_events, recorder, -math.inf, self._values.parameters, None)
+            try:
+                return driver.take_turn() or drive(driver, self._run.time, t_end, max_events)
+            finally:
+                self.n_events += driver.n_events
+        finally:
+            lock.release()
+
+    def set(
+        self,
+        *,
+        parameters: Mapping[str, float] | None = None,
+        state: Mapping[str, float] | ArrayLike | None = None,
+        rounding: str | None = None,
+    ) -> None:
+        """Changes parameters, with the values derived from them, and counts, by name or as a whole array.
+
+        A change that is refused leaves everything as it was.
+        """
+        lock = self._claim()
+        try:
+            overrides = self._overrides | dict(override_items("parameters", parameters))
+            by_name: Any = state if state is None or hasattr(state, "items") else None
+            whole: Any = self.state if state is by_name else state
+            values = self.model.values(overrides, by_name, state=whole, current=self._values)
+            # Random rounding must not repeat itself from one change to the next.
+            seed, run, leg = self._run.key
+            key = seed, run, leg ^ (self._n_changes + 1) << 32
+            counts = whole if state is None else prepare(self.model).counts(values, rounding, key)
+            self._n_changes += 1
+            if not self._run.is_at(prepare(self.model).compiled, self.time, counts, values.rates):
+                self._run.change(self.time, counts, values.rates)
+            self._values, self._overrides = values, overrides
+        finally:
+            lock.release()
+
+    def copy(self) -> Self:
+        """A twin that will fire the same events."""
+        return copy.copy(self)
+
+    def spawn(self, n: int) -> list[Self]:
+        """Copies with random streams of their own, independent of this one, each other and earlier spawns."""
+        children = [self.copy() for _ in range(whole_number("n", n))]
+        for child in children:
+            child._run.branch(self._n_spawned)
+            child._n_spawned = 0
+            self._n_spawned += 1
+        return children
+
+    def _as_start(self) -> Start:
+        run = self.__getstate__()["_run"]
+        return Start(self.model.species, run.counts(), run.time, run.key[2], run)
+
+    def __getstate__(self) -> dict[str, Any]:
+        lock = self._claim()
+        try:
+            kept = ("model", "n_events", "_values", "_overrides", "_n_spawned", "_n_changes")
+            return {name: getattr(self, name) for name in kept} | {"_run": copy.copy(self._run)}
+        finally:
+            lock.release()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._adopt(self._run)
+
+    def __repr__(self) -> str:
+        return f"<Simulator at time {self.time:g} after {self.n_events:,} events, seed {self.seed}>"

@@ -1,0 +1,31 @@
+/* The direct method for several runs at once, one in each vector lane. */
+#ifndef CRN_LANES_H
+#define CRN_LANES_H
+
+#include "ssa.h"
+
+enum { CRN_LANES = 16, CRN_LANE_STEPS = 32 };
+
+typedef struct {
+    int64_t offset; /* of the species' counts */
+    double amount;
+} crn_lane_change;
+
+/* The last index of every array is the lane. A lane in which nothing fired has the event n_reactions. */
+typedef struct {
+    uint64_t generators[2][4][4][CRN_LANES]; /* as in crn_variates, but kind, generator, word */
+    double epoch[CRN_LANES], elapsed[CRN_LANES];
+    double times[CRN_LANE_STEPS][CRN_LANES];
+    int64_t events[CRN_LANE_STEPS][CRN_LANES];
+    int64_t stalled[CRN_LANES]; /* nonzero if some step fired nothing */
+    double *counts;             /* by species, and a spare one for padding */
+    double *rates, *sums;       /* by reaction */
+    int n_changes;              /* to which every event's changes are padded */
+    const crn_lane_change *changes;
+} crn_lanes;
+
+/* Takes CRN_LANE_STEPS steps in at least the lanes whose bit is set, and heeds no limit. */
+CRN_DISPATCHED(void, crn_lanes_advance, (self, network, active), crn_lanes *self, const crn_network *network,
+               unsigned active)
+
+#endif
