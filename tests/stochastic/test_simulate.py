@@ -47,7 +47,7 @@ def test_samples_stay_right_while_bounds_keep_changing(method):
         ("oscillator", "X > 700", lambda x: x[:, 0] > 700),
         ("oscillator", "X == 77", lambda x: x[:, 0] == 77),
         ("oscillator", "X * Y < 40000 and Y > 300", lambda x: (x[:, 0] * x[:, 1] < 40000) & (x[:, 1] > 300)),
-        ("sparse", "S0 + S1 >= 4", lambda x: x[:, 0] + x[:, 1] >= 4),
+        ("one scarce enzyme", "S0 + S1 >= 9", lambda x: x[:, 1] + x[:, 3] >= 9),
         ("sparse", "S0 >= 0", lambda x: x[:, 0] >= 0),
     ],
 )
@@ -190,7 +190,7 @@ def test_trace_from_leaves_out_the_beginning(tmp_path, in_file):
         ({"t_end": 1, "seed": -1}, "seed must be at least 0"),
         ({"t_end": 1, "method": "rssa"}, "did you mean 'rssa-cr'"),
         ({"t_end": 1, "outputs": ["twise"]}, "did you mean 'twice'"),
-        ({"t_end": 1, "outputs": [None]}, "list of names"),
+        ({"t_end": 1, "outputs": [None]}, "expected a name"),
         ({"t_end": 1, "parameters": {"brith": 1}}, "did you mean 'birth'"),
         ({"t_end": 1, "parameters": {"birth": -1}}, "birth"),
         ({"t_end": 1, "parameters": {"birth": np.nan}}, "birth"),
