@@ -17,7 +17,7 @@ COUNT_TOLERANCE = 0.25
 def report(files: dict[Model, Path]) -> None:
     table.heading(
         "Time per event",
-        "Nanoseconds, best of up to 7 runs. crnfast's figure is the whole `simulate` call on a loaded model, "
+        "CPU nanoseconds, best of up to 7 runs. crnfast's is the whole `simulate` call on a loaded model, "
         "recording every event and its time. The peers record nothing, and their set-up is subtracted. Each "
         "peer is shown in its fastest configuration. `~` marks a peer that ran only the beginning of the "
         f"span, where it was over {HOPELESS} times slower than the fastest. roadrunner is left out above "

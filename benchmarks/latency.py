@@ -2,12 +2,15 @@
 
 from functools import partial
 from pathlib import Path
+from time import perf_counter
 
 import crnfast as cf
 
 from . import cases, peers, table
 from .models import Model
 from .timing import best_seconds
+
+wall_seconds = partial(best_seconds, clock=perf_counter)
 
 
 def report(files: dict[Model, Path]) -> None:
@@ -33,18 +36,18 @@ def report(files: dict[Model, Path]) -> None:
 
 def compare_first_event(model: Model, path: Path) -> None:
     t_first = cases.first_event(path).t_final
-    ours = best_seconds(partial(cases.first_event, path), repeats=3, budget=5)
-    theirs = best_seconds(lambda: peers.Bngsim(path).call(t_first), repeats=3, budget=5)
+    ours = wall_seconds(partial(cases.first_event, path), repeats=3, budget=5)
+    theirs = wall_seconds(lambda: peers.Bngsim(path).call(t_first), repeats=3, budget=5)
     table.row(model.name, table.figure(1e3 * ours), table.figure(1e3 * theirs), table.ratio(theirs / ours))
 
 
 def compare_short_call(model: Model, path: Path) -> None:
     call = partial(cases.short_call, cf.load(path))
     t_end = call().t_final
-    ours = best_seconds(call, repeats=1000)
+    ours = wall_seconds(call, repeats=1000)
     theirs: dict[str, float] = {}
     for peer in peers.load_peers(path):
-        seconds = best_seconds(partial(peer.call, t_end), repeats=1000, budget=0.2)
+        seconds = wall_seconds(partial(peer.call, t_end), repeats=1000, budget=0.2)
         theirs[peer.name] = min(seconds, theirs.get(peer.name, seconds))
     microseconds = (table.figure(1e6 * s) for s in (ours, *(theirs[name] for name in peers.NAMES)))
     table.row(model.name, *microseconds, table.ratio(min(theirs.values()) / ours))

@@ -18,7 +18,7 @@ PATIENCE = 2
 def report(files: dict[Model, Path]) -> None:
     table.heading(
         "Methods",
-        "Nanoseconds per event of the whole call, recording the trace. `~` marks a method that `max_events` "
+        "CPU nanoseconds per event of the whole call, with its trace. `~` marks a method that `max_events` "
         f"stopped early, because it had already taken {PATIENCE} times as long as `auto` needs for the whole "
         "span. A blank is a method that refuses the model.",
     )

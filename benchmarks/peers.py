@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from importlib.metadata import distribution
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 from typing import Any, NamedTuple
 
 import bngsim
@@ -123,9 +123,9 @@ class Peer(ABC):
     def run(self, t_end: float) -> Run:
         """A run whose time leaves out what a call costs before its first event."""
         set_up = self.set_up_seconds
-        start = perf_counter()
+        start = process_time()
         result = self.call(t_end)
-        return Run(t_end, perf_counter() - start - set_up, self.count(t_end, result))
+        return Run(t_end, process_time() - start - set_up, self.count(t_end, result))
 
 
 class Rebop(Peer):

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from time import perf_counter
 
 import crnfast as cf
 
@@ -19,12 +20,14 @@ def report(files: dict[Model, Path]) -> None:
     for model, path in files.items():
         if model.name in cases.STREAMED_MODELS:
             network = cf.load(path)
-            memory = best_seconds(partial(cases.stream, network, True), repeats=3, budget=4)
+            memory = best_seconds(
+                partial(cases.stream, network, True), repeats=3, budget=4, clock=perf_counter
+            )
             disk = best_of(partial(stream_seconds, network, path.with_suffix(".arrow")), repeats=3, budget=4)
             table.row(model.name, table.figure(memory), table.figure(disk), table.figure(disk / memory))
 
 
 def stream_seconds(network: cf.Network, trace: Path) -> float:
-    seconds = seconds_of(partial(cases.stream, network, trace))
+    seconds = seconds_of(partial(cases.stream, network, trace), perf_counter)
     trace.unlink()
     return seconds

@@ -1,7 +1,9 @@
-"""Wall-clock timing."""
+"""Timing. The default clock is processor time, which other work on the machine disturbs least."""
 
 from collections.abc import Callable
-from time import perf_counter
+from time import perf_counter, process_time
+
+Clock = Callable[[], float]
 
 
 def best_of(measure: Callable[[], float], *, repeats: int, budget: float) -> float:
@@ -13,11 +15,13 @@ def best_of(measure: Callable[[], float], *, repeats: int, budget: float) -> flo
     return min(seconds)
 
 
-def seconds_of(call: Callable[[], object]) -> float:
-    start = perf_counter()
+def seconds_of(call: Callable[[], object], clock: Clock = process_time) -> float:
+    start = clock()
     call()
-    return perf_counter() - start
+    return clock() - start
 
 
-def best_seconds(call: Callable[[], object], *, repeats: int = 7, budget: float = 0.5) -> float:
-    return best_of(lambda: seconds_of(call), repeats=repeats, budget=budget)
+def best_seconds(
+    call: Callable[[], object], *, repeats: int = 7, budget: float = 0.5, clock: Clock = process_time
+) -> float:
+    return best_of(lambda: seconds_of(call, clock), repeats=repeats, budget=budget)

@@ -8,7 +8,7 @@ from .timing import best_seconds
 
 
 def report(files: dict[Model, Path]) -> None:
-    table.heading("Windows", "Nanoseconds per event, against the NumPy of `benchmarks/numpy_windows.py`.")
+    table.heading("Windows", "CPU nanoseconds per event, against `benchmarks/numpy_windows.py`.")
     table.columns("work", "events", "crnfast", "NumPy", "speed-up")
     for label, crnfast_call, numpy_call, n_events in window_cases.cases():
         agree = window_cases.agree(crnfast_call(), numpy_call())
