@@ -22,10 +22,10 @@ class FileRecorder(Recorder):
     def __init__(self, header: Header, path: Path, times: bool) -> None:
         super().__init__(header, times, FILE_BATCH_EVENTS)
         self._writer = FileWriter(path)
-        self._last_full: RecordedStore | None = None
         # Whoever holds the lock writes the pending batch. So the run never depends on a thread's starting.
         self._lock = threading.Lock()
-        self._pending: RecordedStore | None = None
+        # With its number, so that wherever Ctrl-C strikes, no batch is skipped or written twice.
+        self._pending: tuple[int, RecordedStore] | None = None
         self._failure: Exception | None = None
 
     def finish(self, t_end: float, status: str) -> Trace:
@@ -38,28 +38,24 @@ class FileRecorder(Recorder):
                 return open_trace_file(file, partial.destination)
 
     def abort(self) -> None:
-        if self.closed:
-            return
-        rest = RecordedStore(self._close())
-        latest = rest if len(rest) else self._last_full
-        t_end = self._header.t_start if latest is None else latest.time(len(latest) - 1)
-        # The error that ended the run is the one to report.
-        with suppress(FileError):
-            self._end(rest, Ending(t_end, None, False))
+        if not self.closed:
+            # The error that ended the run is the one to report.
+            with suppress(FileError):
+                self._end(RecordedStore(self._close()), None)
 
     def _make_room(self) -> None:
         with self._naming_the_partial_file():
             self._catch_up()
-        self._pending = self._last_full = RecordedStore(self._exchange())
+        self._pending = self._writer.n_batches, RecordedStore(self._exchange())
         with suppress(RuntimeError):
             threading.Thread(target=self._write_pending, name="crnfast trace").start()
 
     def _write_pending(self) -> None:
         with self._lock:
-            store, self._pending = self._pending, None
-            if store is not None:
+            pending, writer = self._pending, self._writer
+            if pending is not None and pending[0] == writer.n_batches and writer.can_continue:
                 try:
-                    self._writer.write(self._header, store)
+                    writer.write(self._header, pending[1])
                 except Exception as error:
                     self._failure = error
 
@@ -68,16 +64,21 @@ class FileRecorder(Recorder):
         if self._failure is not None:
             raise self._failure
 
-    def _end(self, rest: RecordedStore, ending: Ending) -> None:
+    def _end(self, rest: RecordedStore, ending: Ending | None) -> None:
         writer = self._writer
         try:
             self._catch_up()
             if writer.can_continue:
-                writer.write(self._header, rest, None, ending)
+                writer.write(self._header, rest, None, ending or self._interrupted(rest))
         finally:
             writer.close()
             if writer.n_batches == 0:
                 writer.partial.discard()
+
+    def _interrupted(self, rest: RecordedStore) -> Ending:
+        if len(rest):
+            return Ending(rest.time(len(rest) - 1), None, False)
+        return Ending(self._writer.last_time if self._writer.n_batches else self._header.t_start, None, False)
 
     @contextmanager
     def _naming_the_partial_file(self) -> Iterator[None]:

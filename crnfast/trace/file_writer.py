@@ -28,6 +28,7 @@ class FileWriter:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.n_batches = 0
+        self.last_time: float | None = None
         # False while a batch is half written, and for good if that failed.
         self.can_continue = True
         with file_errors("write", path):
@@ -70,8 +71,8 @@ class FileWriter:
             values = np.ascontiguousarray(column).data
             arrays.append(pa.Array.from_buffers(field.type, length, [None, pa.py_buffer(values)]))
             checksums[field.name] = checksum(values)
-        last_time = store.time(length - 1) if length else None
-        text = encode_batch(Batch(length, checksums, last_time, blocks, ending))
+        self.last_time = store.time(length - 1) if length else None
+        text = encode_batch(Batch(length, checksums, self.last_time, blocks, ending))
         self._link = next_link(self._link, text)
         self._arrow.write_batch(
             pa.RecordBatch.from_arrays(arrays, schema=self._columns),

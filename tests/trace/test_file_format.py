@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import polars
 import pyarrow as pa
 import pytest
 from xxhash import xxh3_64_hexdigest
@@ -77,7 +78,6 @@ def test_pyarrow_reads_it(path):
 
 
 def test_polars_reads_it(path):
-    polars = pytest.importorskip("polars")
     assert polars.read_ipc(path).to_dict(as_series=False) == {"event": EVENTS, "time": TIMES}
 
 

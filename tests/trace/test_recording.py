@@ -1,4 +1,5 @@
 import errno
+import itertools
 import signal
 import sys
 import threading
@@ -119,6 +120,39 @@ def test_abort_leaves_every_event_in_a_partial_file(path, header, small_batches,
     trace = cf.read_trace(path)
     assert trace.times.tolist() == list(range(1, n_events + 1))
     assert (trace.complete, trace.status, trace.t_end) == (False, None, n_events)
+
+
+def test_ctrl_c_at_any_step_leaves_the_first_events_and_no_others(path, header, small_batches, monkeypatch):
+    # Without threads, the interrupted caller does the writing too.
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: None)
+
+    def interrupt(frame, event, argument):
+        nonlocal steps_left
+        if frame.f_globals["__name__"].startswith("crnfast.trace") and event != "c_call":
+            steps_left -= 1
+            if steps_left == 0:
+                raise KeyboardInterrupt
+
+    lengths = set()
+    for n_steps in itertools.count(1):
+        recorder, steps_left = open_recorder(header, path, True), n_steps
+        sys.setprofile(interrupt)
+        try:
+            feed(recorder, 70)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            sys.setprofile(None)
+        recorder.abort()
+        for partial in path.parent.iterdir():
+            trace = cf.read_trace(partial)
+            assert trace.times.tolist() == list(range(1, len(trace) + 1))
+            assert trace.t_end == len(trace)
+            lengths.add(len(trace))
+            partial.unlink()
+        if steps_left > 0:
+            break
+    assert lengths >= {16, 32, 48, 64, 70}
 
 
 def test_a_failed_rename_loses_nothing(path, header):
