@@ -6,22 +6,18 @@
 
 enum { CRN_LANES = 16, CRN_LANE_STEPS = 32 };
 
-typedef struct {
-    int64_t offset; /* of the species' counts */
-    double amount;
-} crn_lane_change;
-
 /* The last index of every array is the lane. A lane in which nothing fired has the event n_reactions. */
 typedef struct {
     uint64_t generators[2][4][4][CRN_LANES]; /* as in crn_variates, but kind, generator, word */
     double epoch[CRN_LANES], elapsed[CRN_LANES];
     double times[CRN_LANE_STEPS][CRN_LANES];
     int64_t events[CRN_LANE_STEPS][CRN_LANES];
-    int64_t stalled[CRN_LANES]; /* nonzero if some step fired nothing */
-    double *counts;             /* by species, and a spare one for padding */
+    int64_t stalled[CRN_LANES]; /* negative if some step fired nothing */
+    double *counts;             /* by species, then the spare count that stays 1 */
     double *rates, *sums;       /* by reaction */
-    int n_changes;              /* to which every event's changes are padded */
-    const crn_lane_change *changes;
+    int rates_vary;             /* if not, the first lane's rates serve all */
+    int row_width;              /* the number of species, rounded up to even */
+    const double *rows;         /* by event, then species: what it adds. These have no lanes. */
 } crn_lanes;
 
 /* Takes CRN_LANE_STEPS steps in at least the lanes whose bit is set, and heeds no limit. */

@@ -9,6 +9,8 @@ from crnfast.errors import ArgumentError, ArgumentTypeError
 
 def whole_number(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
     """`value` as an int in [least, most]. A whole float such as 1e9 counts as one."""
+    if type(value) is int and least <= value <= most:
+        return value
     try:
         number = int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
     except TypeError:

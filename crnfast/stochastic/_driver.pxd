@@ -55,3 +55,7 @@ cdef class Driver:
 
 cdef Goal make_goal(double t_end, max_events, double record_from) except *
 cdef bint turn_is_over(Turn* turn) noexcept nogil
+
+
+cdef inline void end_turn(Turn* turn) noexcept nogil:
+    turn.n_steps = -1

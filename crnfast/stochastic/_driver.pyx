@@ -19,7 +19,7 @@ OUTCOMES = (
 # The driver hands back to Python this often, for Ctrl-C and progress. Pauses do not change a run.
 cdef double TURN_SECONDS = 0.05
 cdef enum:
-    STEPS_PER_LOOK_AT_CLOCK = 16
+    STEPS_PER_LOOK_AT_CLOCK = 64
 
 # A run explodes if it has fired this many events, each of its last doublings of that number took about
 # no longer than the one before, and at that pace it would pass 2^53 events before its end.
@@ -39,11 +39,12 @@ cdef class Driver:
     def aim(self, double t_end, max_events, Recorder recorder, double record_from, parameters, rows):
         """Sets out for a new end. Samples go to `rows`."""
         cdef double* table = NULL
+        cdef double* values = NULL if self.sampler is None and self.watch is None else doubles(parameters, 0)
         if self.sampler is not None:
             table = doubles(rows, self.sampler.n_rows * self.sampler.n_columns)
         self.recorder = recorder
         self.owners = parameters, rows
-        self.begin(make_goal(t_end, max_events, record_from), doubles(parameters, 0), table)
+        self.begin(make_goal(t_end, max_events, record_from), values, table)
 
     def take_turn(self):
         """Works for a moment, and returns why the run ended, or "" if it has not."""
@@ -189,5 +190,5 @@ cdef bint turn_is_over(Turn* turn) noexcept nogil:
         if turn.deadline == 0:
             turn.deadline = seconds + TURN_SECONDS
         elif seconds > turn.deadline:
-            turn.n_steps = -1
+            end_turn(turn)
     return False

@@ -24,10 +24,6 @@ cdef extern from "lanes.h" nogil:
         CRN_LANES
         CRN_LANE_STEPS
 
-    ctypedef struct crn_lane_change:
-        int64_t offset
-        double amount
-
     ctypedef struct crn_lanes:
         uint64_t generators[2][4][4][CRN_LANES]
         double epoch[CRN_LANES]
@@ -38,8 +34,8 @@ cdef extern from "lanes.h" nogil:
         double* counts
         double* rates
         double* sums
-        int n_changes
-        const crn_lane_change* changes
+        int rates_vary, row_width
+        const double* rows
 
     void crn_lanes_advance(int isa, crn_lanes* self, const crn_network* network, unsigned active)
 
@@ -107,31 +103,26 @@ cdef class LaneMembers(Members):
             lane.lanes, lane.index = self.lanes, index
             self.driver_at[index] = <void*>driver
             self.network = driver.run.state.network
-        self.lanes.counts = self.rows(self.network.n_species + 1)
-        self.lanes.rates = self.rows(self.network.n_reactions)
-        self.lanes.sums = self.rows(self.network.n_reactions)
-        self.counts_before = self.rows(self.network.n_species)
-        self.pad_changes()
+        self.lanes.counts = self.in_lanes(self.network.n_species + 1)
+        self.lanes.rates = self.in_lanes(self.network.n_reactions)
+        self.lanes.sums = self.in_lanes(self.network.n_reactions)
+        self.counts_before = self.in_lanes(self.network.n_species)
+        for index in range(CRN_LANES):
+            self.lanes.counts[self.network.n_species * CRN_LANES + index] = 1
+        self.lanes.rates_vary = self.rates.strides[0] != 0
+        self.tabulate_changes()
 
-    cdef double* rows(self, Py_ssize_t n_rows) except NULL:
-        return <double*>self.arena.claim(n_rows * CRN_LANES * sizeof(double))
+    cdef double* in_lanes(self, Py_ssize_t length) except NULL:
+        return <double*>self.arena.claim(length * CRN_LANES * sizeof(double))
 
-    cdef int pad_changes(self) except -1:
+    cdef int tabulate_changes(self) except -1:
         cdef const crn_network* network = self.network
-        cdef Py_ssize_t j, k, width = 0
-        for j in range(network.n_reactions):
-            width = max(width, network.change_start[j + 1] - network.change_start[j])
-        cdef crn_lane_change* changes = <crn_lane_change*>self.arena.claim(
-            (network.n_reactions + 1) * width * sizeof(crn_lane_change)
-        )
-        for k in range((network.n_reactions + 1) * width):
-            changes[k] = crn_lane_change(network.n_species * CRN_LANES, 0)
+        cdef Py_ssize_t j, k, width = network.n_species + network.n_species % 2
+        cdef double* rows = <double*>self.arena.claim((network.n_reactions + 1) * width * sizeof(double))
         for j in range(network.n_reactions):
             for k in range(network.change_start[j], network.change_start[j + 1]):
-                changes[j * width + k - network.change_start[j]] = crn_lane_change(
-                    network.change_species[k] * CRN_LANES, network.change_amount[k]
-                )
-        self.lanes.n_changes, self.lanes.changes = width, changes
+                rows[j * width + network.change_species[k]] = network.change_amount[k]
+        self.lanes.row_width, self.lanes.rows = width, rows
         return 0
 
     cdef bint work(self, Driver driver, Turn* turn) except -1 nogil:
@@ -187,7 +178,7 @@ cdef class LaneMembers(Members):
         if (
             last_time <= driver.limits.time
             and lane.n_unseen + CRN_LANE_STEPS < min(driver.limits.events, MOST_UNSEEN_EVENTS)
-            and not self.lanes.stalled[index]
+            and self.lanes.stalled[index] >= 0
             and driver.watch is None
             and driver.recorder is None
         ):
@@ -202,7 +193,7 @@ cdef class LaneMembers(Members):
     cdef int serve(self, Driver driver, Py_ssize_t index, Turn* turn) except -1 nogil:
         if driver.work(turn):
             self.active &= ~(1u << index)
-            self.end(driver, (<Lane>driver.run.method).member)
+            self.end(driver, (<Lane>driver.run.method).member, turn)
         elif not driver.starved:
             return 0
         self.unserved &= ~(1u << index)

@@ -18,5 +18,5 @@ cdef class Members:
     cdef Py_ssize_t n_started, current
 
     cdef Py_ssize_t start_next(self, Driver driver) except -2 nogil
-    cdef int end(self, Driver driver, Py_ssize_t member) except -1 nogil
+    cdef int end(self, Driver driver, Py_ssize_t member, Turn* turn) except -1 nogil
     cdef bint work(self, Driver driver, Turn* turn) except -1 nogil

@@ -3,7 +3,7 @@
 cimport cython
 
 from crnfast._runtime._arrays cimport doubles
-from crnfast.stochastic._driver cimport EXHAUSTED, UNFINISHED, make_goal, turn_is_over
+from crnfast.stochastic._driver cimport EXHAUSTED, UNFINISHED, end_turn, make_goal, turn_is_over
 from crnfast.trace._recorder cimport Recorder
 
 
@@ -44,7 +44,7 @@ cdef class Members:
                     return True
                 driver.run.take_up()
             if driver.work(turn):
-                self.end(driver, self.current)
+                self.end(driver, self.current, turn)
                 self.current = -1
         return False
 
@@ -68,11 +68,12 @@ cdef class Members:
         )
         return member
 
-    cdef int end(self, Driver driver, Py_ssize_t member) except -1 nogil:
+    cdef int end(self, Driver driver, Py_ssize_t member, Turn* turn) except -1 nogil:
         self.outcomes[member] = driver.outcome
         self.n_events[member] = driver.n_events
         self.t_final[member] = driver.run.position.time
         if self.reports_all or driver.outcome > EXHAUSTED:
             with gil:
                 self.on_end(member, driver.run)
+            end_turn(turn)  # That may have taken any time.
         return 0

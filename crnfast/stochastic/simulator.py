@@ -126,12 +126,15 @@ class Simulator:
 
         Returns which came first, as a result's `status` would.
         """
-        end = self._end(t_end, duration)
+        # A short step cannot spare the calls that check the usual case.
+        if type(t_end) is not float or duration is not None or not self._run.time <= t_end < math.inf:
+            t_end = self._end(t_end, duration)
         if max_events is not None:
             max_events = whole_number("max_events", max_events)
-        elif stop_when is None and end == math.inf:
+        elif stop_when is None and t_end == math.inf:
             raise ArgumentError("the step has no end; give t_end, duration, max_events or stop_when")
-        outcome = self._advance(self._driver_for(stop_when), end, max_events, None)
+        driver = self._driver if stop_when is None else self._new_driver(stop_when)
+        outcome = self._advance(driver, t_end, max_events, None)
         if outcome != "t_end":
             raise_on_failure(outcome, self.model, self._run)
         return outcome
@@ -151,7 +154,7 @@ class Simulator:
         With no limit it goes on until nothing can fire. Values may be `set` between chunks.
         """
         return self._chunks(
-            self._driver_for(stop_when),
+            self._new_driver(stop_when),
             self._end(t_end, duration),
             math.inf if max_events is None else whole_number("max_events", max_events),
             whole_number("chunk_size", chunk_size, least=1),
@@ -178,23 +181,17 @@ class Simulator:
             if finite_number("duration", duration) < 0:
                 raise ArgumentError(f"duration must not be negative, and is {duration:g}")
             t_end = self._run.time + duration
-        if type(t_end) is float and self._run.time <= t_end < math.inf:  # Short steps cannot spare a call.
-            return t_end
         return checked_end(self._run.time, t_end)
 
-    def _driver_for(self, stop_when: str | None) -> Driver:
-        return (
-            self._driver
-            if stop_when is None
-            else Driver(self._run, None, prepare(self.model).watch(stop_when))
-        )
+    def _new_driver(self, stop_when: str | None) -> Driver:
+        return Driver(self._run, None, prepare(self.model).watch(stop_when))
 
     def _advance(
         self, driver: Driver, t_end: float, max_events: int | None, recorder: Recorder | None
     ) -> str:
         lock = self._claim()
         try:
-            driver.aim(t_end, max_events, recorder, -math.inf, self._values.parameters, None)
+            driver.aim(t_end, max_events, recorder, self._run.time, self._values.parameters, None)
             try:
                 return driver.take_turn() or drive(driver, self._run.time, t_end, max_events)
             finally:

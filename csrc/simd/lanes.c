@@ -1,11 +1,26 @@
 #include "lanes.h"
 
+#include "simd.h"
+
+/* PAIRS puts together two adjacent species from the rows of every other lane. EVENS and ODDS finish
+ * the transposition. */
 #if defined(__AVX512F__)
 #define CRN_WIDTH 8
+#define PAIRS(row, k)                                                                               \
+    _mm512_insertf64x4(_mm512_castpd256_pd512(_mm256_loadu2_m128d((row)[2] + k, (row)[0] + k)),     \
+                       _mm256_loadu2_m128d((row)[6] + k, (row)[4] + k), 1)
+#define EVENS _mm512_unpacklo_pd
+#define ODDS _mm512_unpackhi_pd
 #elif defined(__AVX2__)
 #define CRN_WIDTH 4
+#define PAIRS(row, k) _mm256_loadu2_m128d((row)[2] + k, (row)[0] + k)
+#define EVENS _mm256_unpacklo_pd
+#define ODDS _mm256_unpackhi_pd
 #else
 #define CRN_WIDTH 2
+#define PAIRS(row, k) REALS((row)[0] + k, 0)
+#define EVENS(a, b) ((reals){a[0], b[0]})
+#define ODDS(a, b) ((reals){a[1], b[1]})
 #endif
 #include "random.h"
 
@@ -17,86 +32,109 @@ enum { VECTORS = CRN_LANES / CRN_WIDTH };
 #define EACH_VECTOR CRN_UNROLL for (int v = 0; v < n; v++)
 
 typedef struct {
-    reals uniform[CRN_LANE_STEPS][VECTORS], exponential[CRN_LANE_STEPS][VECTORS];
+    reals uniform, exponential;
 } variates;
 
 /* A single run takes its variates from its four generators in turn, and so does a lane. */
-static void draw(crn_lanes *self, variates *drawn, int v)
+static void draw(crn_lanes *self, variates drawn[CRN_LANE_STEPS][VECTORS], int v)
 {
     reals exponents[CRN_LANE_STEPS];
-    for (int generator = 0; generator < 4; generator++) {
-        words state[4];
-        CRN_UNROLL for (int k = 0; k < 4; k++) state[k] = WORDS(self->generators[1][generator][k], v);
-        for (int step = generator; step < CRN_LANE_STEPS; step += 4)
-            drawn->exponential[step][v] = reduce(next_positive(state), &exponents[step]);
-        CRN_UNROLL for (int k = 0; k < 4; k++) WORDS(self->generators[1][generator][k], v) = state[k];
-    }
-    for (int generator = 0; generator < 4; generator++) {
-        words state[4];
-        CRN_UNROLL for (int k = 0; k < 4; k++) state[k] = WORDS(self->generators[0][generator][k], v);
-        for (int step = generator; step < CRN_LANE_STEPS; step += 4) {
-            drawn->uniform[step][v] = next_uniform(state);
-            drawn->exponential[step][v] = minus_log(drawn->exponential[step][v], exponents[step]);
+    CRN_UNROLL for (int kind = 1; kind >= 0; kind--)
+        for (int generator = 0; generator < 4; generator++) {
+            words state[4];
+            CRN_UNROLL for (int k = 0; k < 4; k++) state[k] = WORDS(self->generators[kind][generator][k], v);
+            for (int step = generator; step < CRN_LANE_STEPS; step += 4) {
+                variates *next = &drawn[step][v];
+                if (kind) {
+                    next->exponential = reduce(next_positive(state), &exponents[step]);
+                } else {
+                    next->uniform = next_uniform(state);
+                    next->exponential = minus_log(next->exponential, exponents[step]);
+                }
+            }
+            CRN_UNROLL for (int k = 0; k < 4; k++) WORDS(self->generators[kind][generator][k], v) = state[k];
         }
-        CRN_UNROLL for (int k = 0; k < 4; k++) WORDS(self->generators[0][generator][k], v) = state[k];
+}
+
+/* Stores the running sums of the propensities, in the order of the direct method's arithmetic. */
+CRN_INLINE void sum_up(const crn_lanes *self, const crn_network *network, long lane, reals total[VECTORS],
+                       const int n, const int rates_vary)
+{
+    const crn_reaction *reaction = network->reactions;
+    const long n_reactions = network->n_reactions, one = network->n_species;
+    const double *rates = self->rates + lane, *counts = self->counts + lane;
+    double *sums = self->sums + lane;
+    EACH_VECTOR total[v] = (reals){0};
+    for (long j = 0; j < n_reactions; j++, reaction++, rates += CRN_LANES, sums += CRN_LANES) {
+        const double *first = counts + (long)reaction->first * CRN_LANES, rate = rates[-lane];
+        reals propensity[VECTORS];
+        EACH_VECTOR propensity[v] = rates_vary ? REALS(rates, v) : (reals)(rate - (reals){0});
+        if (reaction->second == one) {
+            EACH_VECTOR total[v] += propensity[v] * REALS(first, v);
+        } else if (!(reaction->repeat | reaction->wide)) {
+            const double *second = counts + (long)reaction->second * CRN_LANES;
+            EACH_VECTOR total[v] += propensity[v] * REALS(second, v) * REALS(first, v);
+        } else {
+            for (long k = network->factor_start[j] + 1; k < network->factor_start[j + 1]; k++) {
+                const double *factor = counts + (long)network->factor_species[k] * CRN_LANES;
+                EACH_VECTOR propensity[v] *= REALS(factor, v) - (double)network->factor_offset[k];
+            }
+            EACH_VECTOR total[v] += propensity[v] * REALS(first, v);
+        }
+        EACH_VECTOR REALS(sums, v) = total[v];
     }
 }
 
-/* Moves n vectors from `first` on. The order of the arithmetic is that of the direct method. */
-CRN_INLINE void advance(crn_lanes *self, const crn_network *network, const variates *drawn, int first, const int n)
+/* Adds each lane's row of changes to one vector of counts. */
+CRN_INLINE void apply(const double *rows, long row_width, const int64_t *events, double *counts)
 {
-    const int lane = first * CRN_WIDTH, n_changes = self->n_changes;
-    const long n_reactions = network->n_reactions;
-    const int32_t *start = network->factor_start, *species = network->factor_species, *offset = network->factor_offset;
-    const crn_lane_change *changes = self->changes;
-    const double *rates = self->rates + lane;
+    const double *row[CRN_WIDTH];
+    CRN_UNROLL for (int i = 0; i < CRN_WIDTH; i++) row[i] = rows + events[i] * row_width;
+    for (long k = 0; k < row_width; k += 2) {
+        const reals even_lanes = PAIRS(row, k), odd_lanes = PAIRS(row + 1, k);
+        REALS(counts + k * CRN_LANES, 0) += EVENS(even_lanes, odd_lanes);
+        REALS(counts + (k + 1) * CRN_LANES, 0) += ODDS(even_lanes, odd_lanes);
+    }
+}
+
+/* Moves n vectors from `first` on. */
+CRN_INLINE void advance(crn_lanes *self, const crn_network *network, variates drawn[CRN_LANE_STEPS][VECTORS],
+                        int first, const int n)
+{
+    const long lane = first * CRN_WIDTH, n_reactions = network->n_reactions, row_width = self->row_width;
+    const double *rows = self->rows;
     double *counts = self->counts + lane, *sums = self->sums + lane;
 
     EACH_VECTOR WORDS(self->stalled + lane, v) = (words){0};
     for (int step = 0; step < CRN_LANE_STEPS; step++) {
+        const variates *own = drawn[step] + first;
         reals total[VECTORS], target[VECTORS];
         words chosen[VECTORS];
-        EACH_VECTOR total[v] = (reals){0};
-        for (long j = 0, k = 0; j < n_reactions; j++) {
-            const long end = start[j + 1];
-            reals propensity[VECTORS];
-            EACH_VECTOR propensity[v] = REALS(rates + j * CRN_LANES, v);
-            if (k < end) {
-                const double *owner = counts + (long)species[k] * CRN_LANES;
-                while (++k < end) {
-                    const double *factor = counts + (long)species[k] * CRN_LANES, less = offset[k];
-                    EACH_VECTOR propensity[v] *= REALS(factor, v) - less;
-                }
-                EACH_VECTOR propensity[v] *= REALS(owner, v);
-            }
-            EACH_VECTOR REALS(sums + j * CRN_LANES, v) = total[v] += propensity[v];
-        }
-
+        if (self->rates_vary)
+            sum_up(self, network, lane, total, n, 1);
+        else
+            sum_up(self, network, lane, total, n, 0);
         EACH_VECTOR {
-            target[v] = drawn->uniform[step][first + v] * total[v];
+            target[v] = own[v].uniform * total[v];
             chosen[v] = (words){0} + n_reactions;
         }
-        for (long j = 0; j < n_reactions; j++)
+        _Pragma("GCC unroll 2") for (long j = 0; j < n_reactions; j++)
             EACH_VECTOR chosen[v] += (words)(target[v] < REALS(sums + j * CRN_LANES, v));
-        int64_t *events = self->events[step] + lane;
-        EACH_VECTOR WORDS(events, v) = chosen[v];
+        EACH_VECTOR WORDS(self->events[step] + lane, v) = chosen[v];
 
-        for (int i = 0; i < n * CRN_WIDTH; i++) {
-            const crn_lane_change *change = changes + events[i] * n_changes;
-            for (int k = 0; k < n_changes; k++)
-                counts[change[k].offset + i] += change[k].amount;
-        }
+        /* The clock's work fills the wait for each vector's rows. */
         EACH_VECTOR {
-            REALS(self->elapsed + lane, v) += drawn->exponential[step][first + v] / total[v];
+            REALS(self->elapsed + lane, v) += own[v].exponential / total[v];
             REALS(self->times[step] + lane, v) = REALS(self->epoch + lane, v) + REALS(self->elapsed + lane, v);
-            WORDS(self->stalled + lane, v) |= (n_reactions - 1 - chosen[v]) >> 63;
+            WORDS(self->stalled + lane, v) |= n_reactions - 1 - chosen[v];
+            apply(rows, row_width, self->events[step] + lane + v * CRN_WIDTH, counts + v * CRN_WIDTH);
         }
     }
 }
 
 void CRN_SIMD(crn_lanes_advance)(crn_lanes *self, const crn_network *network, unsigned active)
 {
-    variates drawn;
+    _Alignas(64) variates drawn[CRN_LANE_STEPS][VECTORS];
     int needed[VECTORS], n_needed = 0;
     for (int v = 0; v < VECTORS; v++)
         if (active >> v * CRN_WIDTH & ((1u << CRN_WIDTH) - 1))
@@ -104,12 +142,12 @@ void CRN_SIMD(crn_lanes_advance)(crn_lanes *self, const crn_network *network, un
     /* Several vectors together hide each other's latency, but one alone is less work. */
     if (2 * n_needed > VECTORS) {
         for (int v = 0; v < VECTORS; v++)
-            draw(self, &drawn, v);
-        advance(self, network, &drawn, 0, VECTORS);
+            draw(self, drawn, v);
+        advance(self, network, drawn, 0, VECTORS);
         return;
     }
     for (int i = 0; i < n_needed; i++) {
-        draw(self, &drawn, needed[i]);
-        advance(self, network, &drawn, needed[i], 1);
+        draw(self, drawn, needed[i]);
+        advance(self, network, drawn, needed[i], 1);
     }
 }
