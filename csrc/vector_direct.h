@@ -21,6 +21,15 @@ static inline crn_shape crn_vector_shape(int n_reactions, int n_long_reactions, 
     return (crn_shape){n_vectors, n_long, n_long ? max_order - 1 : 0};
 }
 
+/* The vectors in a row of factors, and those from one row to the next. A power of two is quicker to index. */
+static inline int crn_vector_width(crn_shape shape) { return shape.n_vectors + shape.n_long * shape.n_later; }
+
+static inline int crn_vector_stride(crn_shape shape)
+{
+    int width = crn_vector_width(shape);
+    return width <= 4 ? 4 : width <= 8 ? 8 : width;
+}
+
 /* Place p is lane p / n_vectors of vector p % n_vectors, so that most of the running sum is taken
  * between whole vectors. A row of factors is the first ones, then the later ones of each long vector. */
 typedef struct {

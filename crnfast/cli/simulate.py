@@ -110,7 +110,8 @@ def run(args: argparse.Namespace) -> None:
         if getattr(args, name) is not None:
             relation = "needs" if args.runs is None else "is for one run, and cannot go with"
             raise ArgumentError(f"--{name.replace('_', '-')} {relation} --runs")
-    check_destination(args.output)
+    check_destination(args.trace, args.model)
+    check_destination(args.output, args.model, args.trace)
     columns = _one_run(model, args, options) if args.runs is None else _many_runs(model, args, options)
     write_table(columns, args.output)
 

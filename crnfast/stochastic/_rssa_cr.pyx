@@ -25,7 +25,7 @@ import numpy as np
 cdef int64_t LEAST_TOTAL = 2**24, MOST_TOTAL = 2**60
 
 # Work, in the units of _auto.pyx.
-cdef double DRAW_COST = 22, LEVEL_COST = 10, CHANGE_COST = 7, PARTNER_COST = 10
+cdef double DRAW_COST = 22, LEVEL_COST = 10, CHANGE_COST = 7, PARTNER_COST = 12
 
 
 cdef struct Group:

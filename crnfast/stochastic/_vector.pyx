@@ -31,6 +31,8 @@ cdef extern from "vector_direct.h" nogil:
         double* factors
 
     crn_shape crn_vector_shape(int n_reactions, int n_long_reactions, int max_order)
+    int crn_vector_width(crn_shape shape)
+    int crn_vector_stride(crn_shape shape)
     int crn_vector_advance(
         int isa, const crn_vector* self, const crn_network* network, int64_t* counts, crn_stream* stream,
         crn_limits* limits
@@ -48,17 +50,18 @@ cdef class Rows:
 
     def __init__(self, CompiledNetwork compiled):
         cdef const crn_network* network = &compiled.network
-        cdef Py_ssize_t fired, change, species, j, k
+        cdef Py_ssize_t fired, change, species, j, k, stride
         cdef double* row
         is_long = np.diff(compiled.arrays.reactant_start) > 1
         self.shape = crn_vector_shape(network.n_reactions, is_long.sum(), network.max_order)
-        self.width = 4 * (self.shape.n_vectors + self.shape.n_long * self.shape.n_later)
+        self.width = 4 * crn_vector_width(self.shape)
+        stride = 4 * crn_vector_stride(self.shape)
         ranks = np.argsort(np.argsort(is_long, kind="stable"))
         self.slots = (ranks + 4 * self.shape.n_vectors - network.n_reactions).astype(np.int32)
         self.arena = Arena()
-        self.rows = <double*>self.arena.claim(4 * self.shape.n_vectors * self.width * sizeof(double))
+        self.rows = <double*>self.arena.claim(4 * self.shape.n_vectors * stride * sizeof(double))
         for fired in range(network.n_reactions):
-            row = self.rows + self.place(fired) * self.width
+            row = self.rows + self.place(fired) * stride
             for change in range(network.change_start[fired], network.change_start[fired + 1]):
                 species = network.change_species[change]
                 for j in compiled.dependents[compiled.dependent_start[species]:compiled.dependent_start[species + 1]]:

@@ -25,8 +25,8 @@ from crnfast.stochastic.rounding import check_rounding
 from crnfast.stochastic.span import checked_span
 from crnfast.stochastic.workers import check_executor, count_workers, run_parts
 
-# Lanes work through every reaction for every event. Past this many, a single-run method is usually quicker.
-MOST_REACTIONS_FOR_LANES = 100
+# Lanes go through every reaction and species for every event. Past this, other methods are usually quicker.
+MOST_REACTIONS_FOR_LANES, MOST_SPECIES_FOR_LANES = 100, 60
 MOST_RUNS_IN_PART = 4096
 MOST_BYTES_IN_PART = 8 << 20
 MOST_THREADS = 4096
@@ -79,7 +79,7 @@ def ensemble(
     check_rounding(rounding)
     check_executor(executor)
     _check_reporting(per_run, trace, on_error)
-    if method == "auto" and len(model.arrays.change_start) - 1 <= MOST_REACTIONS_FOR_LANES:
+    if method == "auto" and len(model.reactions) <= MOST_REACTIONS_FOR_LANES and len(model.species) <= MOST_SPECIES_FOR_LANES:
         method = "lanes"
     sweep = checked_sweep(None if runs is None else whole_number("runs", runs, least=1), parameters, initial)
     state, t_start, leg, _ = origin_of(start, t_start, model)

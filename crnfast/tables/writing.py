@@ -57,13 +57,15 @@ def write_table(columns: Mapping[str, Column], destination: AnyPath | None = Non
             partial.discard()
 
 
-def check_destination(destination: AnyPath | None) -> None:
-    """Refuses a file that `write_table` could not write, before the work whose result it is to hold."""
-    if destination is not None:
-        path = as_path(destination)
-        with file_errors("write", path):
-            if not _is_stream(path):
-                PartialFile(path).discard()
+def check_destination(destination: AnyPath | None, *others: AnyPath | None) -> None:
+    """Refuses, before the work that it is for, a file that cannot be written or is one of the `others`."""
+    if destination is None or _is_stream(path := as_path(destination)):
+        return
+    with file_errors("write", path):
+        for other in map(as_path, filter(None, others)):
+            if path.samefile(other) if path.exists() and other.exists() else path.resolve() == other.resolve():
+                raise ArgumentError(f"{path} and {other} are the same file; choose another name for the output")
+        PartialFile(path).discard()
 
 
 def printable(text: str) -> str:

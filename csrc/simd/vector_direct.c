@@ -41,7 +41,7 @@ CRN_INLINE int advance(const crn_vector *self, const crn_shape shape, f64x4 *res
                        const crn_network *network, int64_t *restrict counts,
                        crn_stream *restrict stream, crn_limits *restrict limits)
 {
-    const int end = crn_stream_end(stream, limits), width = shape.n_vectors + shape.n_long * shape.n_later;
+    const int end = crn_stream_end(stream, limits), width = crn_vector_width(shape);
     while (stream->n_used < end) {
         double total;
         size_t place =
@@ -56,7 +56,7 @@ CRN_INLINE int advance(const crn_vector *self, const crn_shape shape, f64x4 *res
         const int32_t j = self->reaction_at[place];
         if (CRN_RARELY(j < 0 || !crn_has_reactants(network, j, counts)))
             continue;
-        const f64x4 *row = (const f64x4 *)self->rows + place * width;
+        const f64x4 *row = (const f64x4 *)self->rows + place * crn_vector_stride(shape);
         __asm__("" : "+r"(row)); /* Keeps the compiler from working out an address for each vector. */
         CRN_UNROLL for (int i = 0; i < width; i++) factors[i] += row[i];
         crn_apply(network, j, counts);
