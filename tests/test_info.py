@@ -3,6 +3,7 @@ import io
 
 import pytest
 
+import crnfast as cf
 from crnfast.cli import main
 
 NET = """\
@@ -31,6 +32,15 @@ end groups
 def net(tmp_path):
     path = tmp_path / "binding.net"
     path.write_text(NET)
+    return path
+
+
+@pytest.fixture
+def trace(tmp_path):
+    path = tmp_path / "run.arrow"
+    cf.Trace(
+        [1, 0, 1, 1], times=[0.5, 1, 2, 3], names=["on", "off\x1b[2J", "never"], t_start=0, t_end=4
+    ).save(path)
     return path
 
 
@@ -79,10 +89,23 @@ def test_lists_of_a_model(info, net, tmp_path):
     ]
 
 
-def test_mistakes_give_one_line(command, net, tmp_path):
+def test_a_trace(info, trace):
+    expected = {"events 4", "event types 3 (2 fired)", "start time 0.0", "end time 4.0", "complete yes"}
+    assert lines(info(trace)) >= expected | {r"off\x1b[2J 3 75.0%", "on 1 25.0%"}
+    assert [row[-1] for row in rows(info(trace, "--counts"))] == ["count", "1", "3", "0"]
+
+
+def test_an_empty_trace(info, tmp_path):
+    cf.Trace([], names=["on"]).save(tmp_path / "empty.arrow")
+    assert {"events 0", "event times not recorded"} <= lines(info(tmp_path / "empty.arrow"))
+
+
+def test_mistakes_give_one_line(command, net, trace, tmp_path):
     cut = tmp_path / "cut.net"
     cut.write_text(NET[:200])
     for arguments, message in [
+        ([net, "--counts"], "needs a trace"),
+        ([trace, "--reactions"], "needs a .net model"),
         ([net, "-o", tmp_path / "out.csv"], "choose --reactions"),
         ([cut], "cut short"),
     ]:

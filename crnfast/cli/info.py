@@ -1,27 +1,31 @@
-"""`crnfast info`: what a model holds."""
+"""`crnfast info`: what a model or a trace holds."""
 
 import argparse
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
 
 from crnfast.errors import ArgumentError
 from crnfast.expr import names_in, to_text
 from crnfast.expr.text import shortened
-from crnfast.io import load
+from crnfast.io import MODEL_SUFFIXES, load
 from crnfast.model import Network
 from crnfast.tables import printable, write_table
 from crnfast.tables.writing import Column
+from crnfast.trace import Trace, read_trace
 
+COMMONEST_SHOWN = 10
 TABLES = {
     "reactions": "list a model's reactions",
     "species": "list a model's species",
+    "counts": "list how often each of a trace's event types fired",
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a model (.net)")
+    parser.add_argument("file", metavar="FILE", help="a model (.net) or a trace")
     tables = parser.add_mutually_exclusive_group()
     for name, summary in TABLES.items():
         tables.add_argument(f"--{name}", dest="table", action="store_const", const=name, help=summary)
@@ -29,14 +33,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    is_model = Path(args.file).suffix.lower() in MODEL_SUFFIXES
     if args.table is None and args.output is not None:
-        raise ArgumentError("-o saves a list; choose --reactions or --species")
-    model = load(args.file)
-    if args.table is None:
-        for line in _describe_model(model):
-            print(printable(line))
+        raise ArgumentError("-o saves a list; choose --reactions, --species or --counts")
+    if args.table is not None and is_model == (args.table == "counts"):
+        raise ArgumentError(
+            f"--{args.table} needs {'a trace' if is_model else 'a .net model'}, not {args.file}"
+        )
+    if args.table == "reactions":
+        write_table(_reactions(load(args.file)), args.output)
+    elif args.table == "species":
+        write_table(_species(load(args.file)), args.output)
+    elif args.table == "counts":
+        write_table(_counts(read_trace(args.file)), args.output)
     else:
-        write_table(_reactions(model) if args.table == "reactions" else _species(model), args.output)
+        for line in _describe_model(load(args.file)) if is_model else _describe_trace(read_trace(args.file)):
+            print(printable(line))
 
 
 def _describe_model(model: Network) -> Iterator[str]:
@@ -61,6 +73,30 @@ def _describe_model(model: Network) -> Iterator[str]:
     yield from _section("Observables", {name: shortened(text) for name, text in model.observables.items()})
 
 
+def _describe_trace(trace: Trace) -> Iterator[str]:
+    counts = trace.counts
+    facts = {
+        "events": f"{len(trace):,}",
+        "event types": f"{trace.n_types:,} ({np.count_nonzero(counts):,} fired)",
+        "rules": trace.rules and f"{len(set(trace.rules)):,}",
+        "blocks": None if trace.block_starts is None else f"{len(trace.block_starts):,}",
+        "event times": "recorded" if trace.has_times else "not recorded",
+        "start time": trace.t_start,
+        "end time": trace.t_end,
+        "complete": "yes" if trace.complete else "no: the recording was interrupted",
+        "stopped by": trace.status,
+        "method": trace.method,
+        "seed": trace.seed,
+        "run": trace.run,
+    }
+    yield from _aligned({name: str(fact) for name, fact in facts.items() if fact is not None})
+    yield from _section("Parameters", {name: f"{value:.8g}" for name, value in trace.parameters.items()})
+    commonest = [i for i in np.argsort(-counts, kind="stable")[:COMMONEST_SHOWN] if counts[i]]
+    width = len(f"{counts.max(initial=0):,}")
+    shares = {trace.names[i]: f"{counts[i]:{width},}  {counts[i] / len(trace):6.1%}" for i in commonest}
+    yield from _section("Commonest events (--counts lists all)", shares)
+
+
 def _reactions(model: Network) -> dict[str, Column]:
     reactions = list(model.reactions)
     return {
@@ -78,6 +114,10 @@ def _species(model: Network) -> dict[str, Column]:
         "initial": model.values().initial,
         "fixed": ["yes" if name in fixed else "no" for name in model.species],
     }
+
+
+def _counts(trace: Trace) -> dict[str, Column]:
+    return {**_identities(trace.names, trace.rules), "count": trace.counts}
 
 
 def _identities(names: tuple[str, ...], rules: tuple[str, ...] | None = None) -> dict[str, Column]:
