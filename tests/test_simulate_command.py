@@ -2,7 +2,7 @@ import io
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow.csv
 import pytest
 
 import crnfast as cf
@@ -13,7 +13,7 @@ MODEL = cf.load(GENE)
 
 def table(done):
     assert done.returncode == 0, done.stderr
-    return pd.read_csv(io.StringIO(done.stdout), float_precision="round_trip")
+    return pyarrow.csv.read_csv(io.BytesIO(done.stdout.encode())).to_pandas()
 
 
 def test_one_run_gives_what_python_does(command, tmp_path):
@@ -79,5 +79,7 @@ def test_bad_input_gets_one_clear_error(command, tmp_path, options, message):
 def test_the_model_is_not_overwritten(command, tmp_path, option):
     model = tmp_path / "gene.net"
     model.write_bytes(GENE.read_bytes())
-    assert "the same file" in command("simulate", model, "--t-end", 1, option, "gene.net", cwd=tmp_path).stderr
+    assert (
+        "the same file" in command("simulate", model, "--t-end", 1, option, "gene.net", cwd=tmp_path).stderr
+    )
     assert model.read_bytes() == GENE.read_bytes()

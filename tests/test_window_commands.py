@@ -71,7 +71,7 @@ def test_errors(file, capsys):
         (["query", file, *QUERY, "--of", "decya"], "did you mean 'decay'"),
         (["windows", file, "-n", "0"], "n must be at least 1"),
         (["windows", file + "x", "-n", "2"], "cannot read"),
-        (["windows", file, "-n", "2", "-o", file], "would overwrite the trace"),
+        (["windows", file, "-n", "2", "-o", file], "the same file"),
     ]:
         assert main(arguments) == 1
         assert message in capsys.readouterr().err

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from crnfast._runtime.progress import show_progress
 from crnfast._runtime.version import VERSION
 from crnfast.errors import Error
+from crnfast.tables import printable
 
 COMMANDS = {
     "simulate": "simulate a model exactly, and optionally record every event",
@@ -31,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except (Error, OSError, MemoryError) as error:
-        print(f"crnfast: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        print(f"crnfast: error: {printable(str(error)) or 'out of memory'}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("crnfast: interrupted", file=sys.stderr)

@@ -2,11 +2,9 @@
 
 import argparse
 import sys
-from pathlib import Path
 from typing import Any
 
-from crnfast.errors import ArgumentError
-from crnfast.tables import write_table
+from crnfast.tables import check_destination, write_table
 from crnfast.trace import Trace, read_trace
 from crnfast.trace.keys import VIEWS, View
 
@@ -35,13 +33,7 @@ def add_window_options(parser: argparse.ArgumentParser, view: View) -> None:
 
 
 def load_trace(args: argparse.Namespace) -> Trace:
-    if (
-        args.output
-        and Path(args.output).exists()
-        and Path(args.file).exists()
-        and Path(args.output).samefile(args.file)
-    ):
-        raise ArgumentError(f"the table would overwrite the trace {args.file}; give -o another name")
+    check_destination(args.output, args.file)
     trace = read_trace(args.file)
     if not trace.complete:
         print(f"{args.file} is incomplete; using its {len(trace):,} whole events.", file=sys.stderr)

@@ -79,7 +79,11 @@ def ensemble(
     check_rounding(rounding)
     check_executor(executor)
     _check_reporting(per_run, trace, on_error)
-    if method == "auto" and len(model.reactions) <= MOST_REACTIONS_FOR_LANES and len(model.species) <= MOST_SPECIES_FOR_LANES:
+    if (
+        method == "auto"
+        and len(model.reactions) <= MOST_REACTIONS_FOR_LANES
+        and len(model.species) <= MOST_SPECIES_FOR_LANES
+    ):
         method = "lanes"
     sweep = checked_sweep(None if runs is None else whole_number("runs", runs, least=1), parameters, initial)
     state, t_start, leg, _ = origin_of(start, t_start, model)

@@ -63,8 +63,14 @@ def check_destination(destination: AnyPath | None, *others: AnyPath | None) -> N
         return
     with file_errors("write", path):
         for other in map(as_path, filter(None, others)):
-            if path.samefile(other) if path.exists() and other.exists() else path.resolve() == other.resolve():
-                raise ArgumentError(f"{path} and {other} are the same file; choose another name for the output")
+            if (
+                path.samefile(other)
+                if path.exists() and other.exists()
+                else path.resolve() == other.resolve()
+            ):
+                raise ArgumentError(
+                    f"{path} and {other} are the same file; choose another name for the output"
+                )
         PartialFile(path).discard()
 
 
@@ -138,7 +144,8 @@ def _width(text: str) -> int:
 
 
 def _holds_numbers(column: Column) -> bool:
-    return isinstance(next((value for value in column if value is not None), None), Number)
+    values = (value for _, (part,) in _parts({"": column}) for value in _listed(part))
+    return isinstance(next((value for value in values if value is not None), None), Number)
 
 
 def _n_rows(columns: Mapping[str, Column]) -> int:
