@@ -19,6 +19,7 @@ from crnfast.tables.layout import Kind, find_layout, line_error
 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 # The encoding and the header are looked for in this much of a file.
+ENCODING_BYTES = 1 << 26
 TOP_BYTES = 1 << 16
 
 
@@ -54,20 +55,15 @@ def read_table(path: AnyPath, columns: Mapping[str, Kind], optional: Collection[
     The file is opened here and libraries see only its text, so a path is never a pattern or an address.
     """
     file = as_path(path)
-    with file_errors("read", file), io.BufferedReader(io.FileIO(file), TOP_BYTES) as raw:
+    with file_errors("read", file), io.BufferedReader(io.FileIO(file), ENCODING_BYTES) as raw:
+        found = chardet.detect(raw.peek(), include_encodings=ENCODINGS, max_bytes=ENCODING_BYTES)
         try:
-            with io.TextIOWrapper(raw, _encoding(raw.peek())) as stream:
+            with io.TextIOWrapper(raw, found["encoding"]) as stream:
                 return _read(file, stream, columns, optional)
         except UnicodeError:
             raise FormatError(
                 f"{file} is not text, or mixes encodings; unpack it or save it as CSV in UTF-8"
             ) from None
-
-
-def _encoding(top: bytes) -> str:
-    # The sample must not end within a character, and UTF-8 may follow a top that is all ASCII.
-    found = chardet.detect(top.rstrip(bytes(range(128, 256))), include_encodings=ENCODINGS)["encoding"]
-    return "utf-8" if found in ("ascii", None) else str(found)
 
 
 def _read(path: Path, stream: TextIO, kinds: Mapping[str, Kind], optional: Collection[str]) -> Table:

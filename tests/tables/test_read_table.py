@@ -206,3 +206,9 @@ def test_reading_does_not_import_pandas(tmp_path):
     assert (
         subprocess.check_output([sys.executable, "-c", program, tmp_path / "t.csv"], text=True) == "False\n"
     )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_may_first_come_far_down(read, encoding):
+    text = "count,time,name\n" + "1,2,bind\n" * 50_000 + "1,2,Rückweg\n"
+    assert "Rückweg" in str(read(text.encode(encoding)).labels["name"])
