@@ -1,29 +1,39 @@
 """Hands the parts of an ensemble to threads, processes or a cluster."""
 
-import os
 import pickle
-from collections.abc import Callable, Iterable
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from hashlib import sha256
 from itertools import islice
-from threading import Event, Lock
+from pathlib import Path
+from queue import SimpleQueue
+from tempfile import TemporaryDirectory
+from threading import Event, Lock, Timer
+from traceback import format_exception, format_exception_only
 from typing import Any
+from weakref import WeakSet
 
 from crnfast._runtime.cores import usable_cores
-from crnfast.errors import ArgumentTypeError
+from crnfast._runtime.version import VERSION
+from crnfast.errors import ArgumentError, ArgumentTypeError, SimulationError, file_error
 from crnfast.results.ensemble import Tally
 from crnfast.stochastic.job import Job, Part, Report, run_part
 
 # A cluster may still be starting, so the work is cut up for at least this many workers.
 LEAST_CLUSTER_SIZE = 16
-MOST_JOBS_IN_WORKER = 4
+# Dask warns about a task of 10 MB.
+MOST_BYTES_IN_TASK = 4 << 20
+IDLE_SECONDS_TO_KEEP_JOB = 2.0
+# Functions travel as bytecode, so Python's version counts too.
+RELEASE = f"crnfast {VERSION} on Python {sys.version_info.major}.{sys.version_info.minor}"
 
-Submit = Callable[[Part, bool], Future[Report | None]]
+# Takes a part and whether it was sent before, and gives a future. A result of None asks for the part again.
+Submit = Callable[[Part, bool], Any]
 
 
 def count_workers(executor: Any) -> int:
-    if executor is None:
-        return usable_cores()
     if _is_dask_client(executor):
         return max(int(sum(executor.nthreads().values())), LEAST_CLUSTER_SIZE)
     # The interface has no way to ask, but the standard executors and most others keep this.
@@ -35,6 +45,11 @@ def check_executor(executor: Any) -> None:
         raise ArgumentTypeError(
             f"executor must be a concurrent.futures executor or a Dask Client, not {executor!r}"
         )
+
+
+def _is_dask_client(executor: Any) -> bool:
+    dask = sys.modules.get("distributed")
+    return dask is not None and isinstance(executor, dask.Client)
 
 
 def run_parts(
@@ -50,7 +65,11 @@ def run_parts(
     def own_rows(part: Part) -> Tally | None:
         return tally and tally.part(part.start, part.start + part.size)
 
-    def copy_in(part: Part, report: Report) -> None:
+    def copy_in(part: Part, reply: bytes) -> None:
+        report = pickle.loads(reply)
+        if not isinstance(report, Report):
+            error, traceback = report
+            raise error from SimulationError(f"in a worker:\n{traceback}")
         if (rows := own_rows(part)) and report.tally:
             rows.fill_from(report.tally)
         collect(part, report)
@@ -58,71 +77,182 @@ def run_parts(
     if executor is None and n_workers == 1:
         for part in parts:
             collect(part, run_part(job, part, own_rows(part)))
-    elif executor is None or isinstance(executor, ThreadPoolExecutor):
-        with ExitStack() as stack:
+        return
+    # Spare parts hide the wait between two, but would also reach workers that are to be left alone.
+    n_out = n_workers if executor is not None and n_workers < count_workers(executor) else 2 * n_workers
+    with ExitStack() as stack:
+        if executor is None or isinstance(executor, ThreadPoolExecutor):
             pool = executor or stack.enter_context(ThreadPoolExecutor(n_workers, "crnfast"))
-            cancelled = Event()
-            stack.callback(cancelled.set)
+            ended = Event()
+            stack.callback(ended.set)
             _keep_busy(
-                lambda part, _: pool.submit(run_part, job, part, own_rows(part), cancelled.is_set),
+                lambda part, _: pool.submit(run_part, job, part, own_rows(part), ended.is_set),
                 parts,
-                n_workers,
+                n_out,
                 collect,
             )
-    else:
-        _keep_busy(_remote_submit(job, executor), parts, n_workers, copy_in)
+        else:
+            share = _shared_on_dask if _is_dask_client(executor) else _shared_in_file
+            submit = stack.enter_context(share(_pack(job, "per_run and all that it uses"), executor))
+            _keep_busy(submit, parts, n_out, copy_in)
 
 
-def _keep_busy(
-    submit: Submit, parts: Iterable[Part], n_workers: int, collect: Callable[[Part, Report], None]
-) -> None:
-    """Keeps few parts out at once, so that memory stays flat. `submit` is told whether to send the job."""
+def _keep_busy(submit: Submit, parts: Iterable[Part], n_out: int, take: Callable[[Part, Any], None]) -> None:
+    """Keeps few parts out at once, so that memory stays flat."""
     parts = iter(parts)
-    running: dict[Future[Report | None], Part] = {}
+    running: dict[Any, Part] = {}
+    finished: SimpleQueue[Any] = SimpleQueue()
+
+    def send(part: Part, again: bool = False) -> None:
+        future = submit(part, again)
+        running[future] = part
+        future.add_done_callback(finished.put)
+
     try:
-        for number, part in enumerate(islice(parts, 2 * n_workers)):
-            running[submit(part, number < n_workers)] = part
+        for part in islice(parts, n_out):
+            send(part)
         while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                part = running.pop(future)
-                if (report := future.result()) is None:
-                    running[submit(part, True)] = part
-                    continue
-                for following in islice(parts, 1):
-                    running[submit(following, False)] = following
-                collect(part, report)
+            part = running.pop(future := finished.get())
+            if (result := future.result()) is None:
+                send(part, again=True)
+                continue
+            for following in islice(parts, 1):
+                send(following)
+            take(part, result)
+    except BrokenExecutor as cause:
+        raise SimulationError(
+            "a worker died or could not start, and its pool cannot go on; if it ran out of memory, "
+            "make a new pool with fewer workers (a Dask Client survives the loss of one)"
+        ) from cause
     finally:
         for future in running:
-            future.cancel()
+            if isinstance(future, Future):  # Dask's go with their job, in one message instead of many.
+                future.cancel()
 
 
-def _is_dask_client(executor: Any) -> bool:
-    return hasattr(executor, "get_executor") and hasattr(executor, "nthreads")
+def _pack(value: object, what: str = "the work") -> bytes:
+    import cloudpickle  # Unlike pickle, it sends lambdas, and classes that a script or notebook defines.
+
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except (TypeError, pickle.PicklingError) as cause:
+        raise ArgumentTypeError(f"{what} must be picklable to travel between processes: {cause}") from None
 
 
-def _remote_submit(job: Job, executor: Any) -> Submit:
-    import cloudpickle  # Unlike pickle, it can send a per_run that is a lambda.
-
-    token, payload = os.urandom(16), cloudpickle.dumps(job)
-    if not _is_dask_client(executor):
-        return lambda part, send: executor.submit(_run_remotely, token, payload if send else None, part)
-    # Dask moves a task's result to each worker once and, unlike scattered data, remakes it if workers die.
-    shared, pool = executor.submit(bytes, payload, pure=False), executor.get_executor(pure=False)
-    return lambda part, _: pool.submit(_run_remotely, token, shared, part)
-
-
-_received: dict[bytes, Job] = {}
-_receiving = Lock()
+def _pack_error(error: Exception) -> bytes:
+    traceback = "".join(format_exception(error))
+    for form in (error, _WithoutInit(error)):
+        with suppress(Exception):
+            if str(pickle.loads(reply := _pack((form, traceback)))[0]) == str(error):
+                return reply
+    summary = "".join(format_exception_only(error)).strip()
+    return _pack((SimulationError(f"a worker raised an error that cannot be pickled: {summary}"), traceback))
 
 
-def _run_remotely(token: bytes, payload: bytes | None, part: Part) -> Report | None:
-    """In a worker, which unpacks each job once. Returns None if it needs the job to be sent."""
-    with _receiving:
-        job = _received.get(token)
-        if job is None:
-            if payload is None:
-                return None
-            if len(_received) >= MOST_JOBS_IN_WORKER:
-                del _received[next(iter(_received))]
-            job = _received[token] = pickle.loads(payload)
-    return run_part(job, part)
+class _WithoutInit:
+    """Unpickles as an exception whose `__init__` does not take its own `args`."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self.error).__new__, (type(self.error), *self.error.args), vars(self.error)
+
+
+class _Parcel:
+    """A job in a worker. It and its parts stay bytes until the worker is known to read them alike."""
+
+    def __init__(self, release: str, *pieces: bytes) -> None:
+        self.release, self.pieces = release, pieces
+        self.job: Job | None = None
+        self.lock = Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Parcel, (self.release, *self.pieces)
+
+    def run(self, part: bytes, cancelled: Callable[[], bool]) -> bytes | None:
+        """The packed report or error, or None if cancelled."""
+        try:
+            if self.release != RELEASE:
+                raise ArgumentError(f"a worker has {RELEASE}, not {self.release}; install the same on all")
+            with self.lock:
+                job = self.job = self.job or pickle.loads(b"".join(self.pieces))
+            report = run_part(job, pickle.loads(part), None, cancelled)
+            return _pack(report, "what per_run returns") if report.status_counts else None
+        except Exception as error:
+            return _pack_error(error)
+
+
+@contextmanager
+def _shared_on_dask(payload: bytes, client: Any) -> Iterator[Submit]:
+    """Dask moves a task's result to each worker once and, unlike scattered data, remakes it if they die."""
+    pieces = (
+        client.submit(bytes, payload[start : start + MOST_BYTES_IN_TASK], pure=False)
+        for start in range(0, len(payload), MOST_BYTES_IN_TASK)
+    )
+    parcel = client.submit(_Parcel, RELEASE, *pieces, pure=False)
+    futures: WeakSet[Any] = WeakSet()
+
+    def submit(part: Part, _: bool) -> Any:
+        futures.add(future := client.submit(_run_on_dask, parcel, _pack(part), pure=False))
+        return future
+
+    try:
+        yield submit
+    finally:
+        client.cancel([parcel, *futures])
+
+
+def _run_on_dask(parcel: _Parcel, part: bytes) -> bytes | None:
+    worker = sys.modules["distributed"].get_worker()
+    # Dask cannot stop a task's thread, but marks the task.
+    task = worker.state.tasks[worker.get_current_task()]
+    return parcel.run(part, lambda: task.state == "cancelled" or worker.status.name == "closing")
+
+
+@contextmanager
+def _shared_in_file(payload: bytes, executor: Executor) -> Iterator[Submit]:
+    """An executor cannot address a worker. So each reads the job from a file, and stops when that is gone."""
+    with ExitStack() as stack:
+        path = Path("a temporary file")
+        try:
+            path = Path(
+                stack.enter_context(TemporaryDirectory(prefix="crnfast-")), sha256(payload).hexdigest()
+            )
+            path.write_bytes(payload)
+        except OSError as cause:
+            raise file_error("write", path, cause) from None
+        yield lambda part, again: executor.submit(
+            _run_in_pool, RELEASE, str(path), payload if again else None, _pack(part)
+        )
+
+
+# For each job's file: the job, whether it came from there, and the timer that will forget it.
+_kept: dict[str, tuple[_Parcel, bool, Timer]] = {}
+
+
+def _run_in_pool(release: str, file: str, payload: bytes | None, part: bytes) -> bytes | None:
+    """A worker that does not see the file returns None, and the part comes again with the `payload`."""
+    path = Path(file)
+    if payload is not None:
+        parcel, from_file = _Parcel(release, payload), False
+    elif kept := _kept.get(file):
+        parcel, from_file, _ = kept
+    else:
+        try:
+            payload = path.read_bytes()
+        except OSError:
+            return None
+        # On another machine, or once the file is gone, anyone may have made one of this name.
+        if sha256(payload).hexdigest() != path.name:
+            return None
+        parcel, from_file = _Parcel(release, payload), True
+    try:
+        return parcel.run(part, lambda: from_file and not path.exists())
+    finally:
+        if kept := _kept.get(file):
+            kept[2].cancel()
+        timer = Timer(IDLE_SECONDS_TO_KEEP_JOB, _kept.pop, (file, None))
+        timer.daemon = True
+        _kept[file] = parcel, from_file, timer
+        timer.start()
