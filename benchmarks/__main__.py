@@ -1,7 +1,6 @@
 """Runs crnfast and its peers side by side on one core, and prints Markdown tables."""
 
 import argparse
-import os
 import platform
 from fnmatch import fnmatchcase
 from importlib import import_module
@@ -15,8 +14,9 @@ import crnfast as cf
 from crnfast._runtime._cpu import CHOSEN
 
 from .models import MODELS, write_all
+from .pinning import pin
 
-DEFAULT_SECTIONS = ("events", "methods", "latency", "windows", "streaming")
+DEFAULT_SECTIONS = ("events", "methods", "latency", "ensembles", "stepping", "windows", "streaming")
 SECTIONS = (*DEFAULT_SECTIONS, "long_trace")
 PACKAGES = ("numpy", "rebop", "bngsim", "libroadrunner", "bionetgen")
 
@@ -49,8 +49,7 @@ def main() -> None:
             parser.error(f"no model matches {pattern!r}; choose from {', '.join(m.name for m in MODELS)}")
     models = [m for m in MODELS if any(fnmatchcase(m.name, pattern) for pattern in options.models)]
 
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    pin()
     describe_machine()
 
     with TemporaryDirectory() as folder:
