@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shutil
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -19,6 +20,19 @@ if platform.machine() == "x86_64":
     INSTRUCTION_SETS["avx512"] = [*AVX2, "-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw"]
 
 CHECK_BOUNDS = os.environ.get("CRNFAST_DEBUG") == "1"
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": CHECK_BOUNDS,
+    "initializedcheck": CHECK_BOUNDS,
+    "wraparound": False,
+    "cdivision": True,
+}
+
+# Holds Cython's support for memoryviews, which would otherwise be most of every module.
+SHARED_MODULE = "crnfast._runtime._cython"
+PUBLIC_HEADERS = "crnfast/embedding/include"
+GENERATED = Path("build/cython")
+N_JOBS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
 class BuildPerInstructionSet(build_ext):
@@ -26,14 +40,22 @@ class BuildPerInstructionSet(build_ext):
 
     def finalize_options(self) -> None:
         super().finalize_options()
-        self.parallel = self.parallel or os.cpu_count()
+        self.parallel = self.parallel or N_JOBS
 
     def build_extension(self, ext: Extension) -> None:
+        # Cython knows the headers that a module names, but not those that they or its C files include.
+        if any(file.startswith("csrc/") for file in ext.sources + ext.depends):
+            ext.depends = [*ext.depends, *map(str, Path("csrc").rglob("*.h"))]
+        built = Path(self.get_ext_fullpath(ext.name))
+        newest = max(Path(file).stat().st_mtime for file in ext.sources + ext.depends)
+        if not self.force and built.exists() and built.stat().st_mtime > newest:
+            return
+
         simd = [source for source in ext.sources if source.startswith("csrc/simd/")]
         ext.sources = [source for source in ext.sources if source not in simd]
-        ext.depends += simd
+        ext.depends = ext.depends + simd
         for isa, flags in INSTRUCTION_SETS.items():
-            ext.extra_objects += self.compiler.compile(
+            ext.extra_objects = ext.extra_objects + self.compiler.compile(
                 simd,
                 output_dir=str(Path(self.build_temp, ext.name, isa)),
                 macros=[("CRN_ISA", isa)],
@@ -43,17 +65,37 @@ class BuildPerInstructionSet(build_ext):
         super().build_extension(ext)
 
 
-setup(
-    cmdclass={"build_ext": BuildPerInstructionSet},
-    ext_modules=cythonize(
-        [Extension("*", ["crnfast/**/*.pyx"], include_dirs=["csrc"], extra_compile_args=FLAGS)],
-        build_dir="build/cython-checked" if CHECK_BOUNDS else "build/cython",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECK_BOUNDS,
-            "initializedcheck": CHECK_BOUNDS,
-            "wraparound": False,
-            "cdivision": True,
-        },
-    ),
-)
+def forget_other_settings() -> None:
+    """Starts afresh if the last build had other settings, which the files' times cannot show."""
+    environment = [os.environ.get(name) for name in ("CC", "CFLAGS", "LDFLAGS")]
+    settings = repr((FLAGS, INSTRUCTION_SETS, DIRECTIVES, environment))
+    record = GENERATED / "settings.txt"
+    if not record.exists() or record.read_text() != settings:
+        shutil.rmtree(GENERATED, ignore_errors=True)
+        GENERATED.mkdir(parents=True)
+        record.write_text(settings)
+
+
+def extensions() -> list[Extension]:
+    forget_other_settings()
+    modules = cythonize(
+        [
+            Extension(SHARED_MODULE, [SHARED_MODULE.replace(".", "/") + ".c"], extra_compile_args=FLAGS),
+            Extension(
+                "*", ["crnfast/**/*.pyx"], include_dirs=["csrc", PUBLIC_HEADERS], extra_compile_args=FLAGS
+            ),
+        ],
+        build_dir=str(GENERATED),
+        include_path=[".", PUBLIC_HEADERS],
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=SHARED_MODULE,
+        nthreads=N_JOBS,
+    )
+    # Beside the other public files, it reaches editable installs and wheels as they do.
+    shutil.copy2(GENERATED / "crnfast/embedding/_handle_api.h", Path(PUBLIC_HEADERS, "crnfast_functions.h"))
+    return modules
+
+
+# Cython's worker processes may import this file.
+if __name__ == "__main__":
+    setup(cmdclass={"build_ext": BuildPerInstructionSet}, ext_modules=extensions())
