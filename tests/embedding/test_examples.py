@@ -34,6 +34,14 @@ def examples(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell starts background jobs with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield Timer(0.2, signal.raise_signal, [signal.SIGINT])
+    signal.signal(signal.SIGINT, before)
+
+
 def check_tally(seed):
     simulator = cf.Simulator(MODEL, seed=seed)
     firings = import_module("tally").firings(simulator, 100)
@@ -61,12 +69,12 @@ def test_an_example_matches_python(check, n_threads):
 @pytest.mark.parametrize(
     ("module", "function", "more"), [("tally", "firings", ()), ("division", "grow", (1,))]
 )
-def test_errors_and_ctrl_c_reach_the_caller_and_free_the_simulator(module, function, more):
+def test_errors_and_ctrl_c_reach_the_caller_and_free_the_simulator(ctrl_c, module, function, more):
     run, simulator = getattr(import_module(module), function), cf.Simulator(MODEL, seed=1)
     with pytest.raises(RuntimeError, match="bad_t_end"):
         run(simulator, -1, *more)
     with pytest.raises(KeyboardInterrupt):
-        Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+        ctrl_c.start()
         run(simulator, 1e12, *more)
     assert simulator.n_events > 0
     assert simulator.advance(max_events=1) == "max_events"
