@@ -7,6 +7,14 @@
 
 #include "isa.h"
 
+/* The bytes in the widest vector that compilers compare in one step. */
+#ifdef __AVX2__
+enum { CRN_VECTOR_BYTES = 32 };
+#else
+enum { CRN_VECTOR_BYTES = 16 };
+#endif
+#define CRN_VECTOR __attribute__((vector_size(CRN_VECTOR_BYTES), aligned(1), may_alias))
+
 enum { CRN_SEQUENCE, CRN_MULTISET, CRN_SET };
 
 /* `count` windows of `length` events, which start `stride` events apart. An event takes `width` bytes. */
@@ -38,15 +46,26 @@ static inline crn_windows crn_windows_part(const crn_windows *windows, size_t fi
     default: { typedef uint32_t event_t; __VA_ARGS__; }                                             \
     }
 
-/* Each window's key read as a number in `base`, which must fit in 64 bits. */
-CRN_DISPATCHED(void, crn_digit_codes, (windows, view, base, codes),
-               const crn_windows *windows, int view, uint64_t base, uint64_t *codes)
+/* Each window's key read as a number in `base`. Codes take `code_width` bytes, 4 or 8, and must fit. */
+CRN_DISPATCHED(void, crn_digit_codes, (windows, view, base, codes, code_width),
+               const crn_windows *windows, int view, uint64_t base, void *codes, int code_width)
 
 /* For a multiset, `empty_code` plus the weights of its events; for a set, of its types; for a sequence, a
  * hash. `codes` must have room for one more than the span. `tally` is as in crn_table. */
 CRN_DISPATCHED(void, crn_rolling_codes, (windows, view, weights, empty_code, tally, codes),
                const crn_windows *windows, int view, const uint64_t *weights, uint64_t empty_code,
                uint32_t *tally, uint64_t *codes)
+
+/* The rolling codes of sliding multisets of few types, if events take one byte and codes fit in 32 bits. */
+enum { CRN_FEW_TYPES = 8 };
+CRN_DISPATCHED(void, crn_narrow_tallies, (windows, weights, n_types, empty_code, codes),
+               const crn_windows *windows, const uint64_t *weights, size_t n_types, uint32_t empty_code,
+               uint32_t *codes)
+
+/* Each window's multiset in bits: for each type from the first, a 0 for each of its events, and a 1 between
+ * types. That must fit in 64 bits. There are at most CRN_MOST_CODES starts in the span, and room for as many. */
+CRN_DISPATCHED(void, crn_bar_codes, (windows, n_types, codes),
+               const crn_windows *windows, size_t n_types, uint64_t *codes)
 
 /* Adds 1 to the count of each window's sequence read as a number in `base`, which must fit in 16 bits.
  * Events take one byte. */
@@ -55,7 +74,11 @@ CRN_DISPATCHED(void, crn_count_grams, (windows, base, counts),
 
 /* Adds 1 to the cell at each code. Writes the code each time that its cell wraps to 0, and returns how often. */
 CRN_DISPATCHED(size_t, crn_count_bytes, (codes, count, cells, carries),
-               const uint64_t *codes, size_t count, uint8_t *cells, uint32_t *carries)
+               const uint32_t *codes, size_t count, uint8_t *cells, uint32_t *carries)
+
+/* Writes the index and the value of each cell that is not 0, and returns their number. */
+CRN_DISPATCHED(size_t, crn_list_bytes, (cells, count, codes, values),
+               const uint8_t *cells, size_t count, uint64_t *codes, int64_t *values)
 
 /* One cache line. Slots fill from the front, and a tag of 0 marks a free one. */
 enum { CRN_SLOTS = 8 };
@@ -93,7 +116,7 @@ CRN_DISPATCHED(void, crn_table_move, (old, n_old, buckets, n_buckets),
                const crn_bucket *old, size_t n_old, crn_bucket *buckets, size_t n_buckets)
 
 /* Groups all the windows of one array by key at once: see partitions.c. */
-enum { CRN_PARTITION_BITS = 10, CRN_PAGE_WORDS = 512, CRN_PLACE_BITS = 26 };
+enum { CRN_PARTITION_BITS = 10, CRN_PAGE_WORDS = 512, CRN_PLACE_BITS = 26, CRN_MARK_BITS = 3 };
 
 typedef struct {
     crn_windows windows;
@@ -103,24 +126,34 @@ typedef struct {
     uint32_t *next_page, n_pages;           /* Each page's successor in its partition. */
     uint32_t ends[1 << CRN_PARTITION_BITS]; /* Where each partition's next word goes. */
     uint32_t pages[1 << CRN_PARTITION_BITS]; /* How many pages each partition has. */
-    uint32_t *slots, n_keys;
+    uint32_t *slots, *waiting, n_keys;
 } crn_partitions;
 
-/* Deals out the codes of `count` windows, from the `first`. */
-CRN_DISPATCHED(void, crn_partitions_deal, (partitions, codes, first, count),
-               crn_partitions *partitions, const uint64_t *codes, size_t first, size_t count)
+/* Where in its first page a partition starts. If all filled their pages in step, they would share cache sets. */
+static inline uint32_t crn_partition_start(size_t partition) { return partition % 61 * 8; }
+
+/* Deals out the codes of `count` windows, from the `first`, each with its marks unless those are NULL. */
+CRN_DISPATCHED(void, crn_partitions_deal, (partitions, codes, marks, first, count),
+               crn_partitions *partitions, const uint64_t *codes, const uint8_t *marks, size_t first, size_t count)
 
 /* Writes one partition's distinct keys as entries of a crn_table, with their counts, and adds their number
- * to `n_keys`. `slots` must be 2^`slot_bits`, more than the partition has words, and start as zeros. If the
- * proof is by window and `firsts` is not NULL, it gets, at each repeated window, the first with its key. */
-CRN_DISPATCHED(void, crn_partitions_group, (partitions, partition, slot_bits, entries, counts, firsts),
+ * to `n_keys`. If `marks` is not NULL, it gets the union of the marks of each key's windows instead, and
+ * the other two are only worked in. These and `waiting` need room for all the partition's words, and `slots`
+ * for 2^`slot_bits`. */
+CRN_DISPATCHED(void, crn_partitions_group, (partitions, partition, slot_bits, entries, counts, marks),
                crn_partitions *partitions, size_t partition, int slot_bits, uint64_t *entries, int64_t *counts,
-               uint32_t *firsts)
+               uint8_t *marks)
 
 /* Whether each start in the span has `least` or more events whose types are members. The members are given
  * both as flags by type and as a list. */
 CRN_DISPATCHED(void, crn_has_at_least, (windows, is_member, members, n_members, least, holds),
                const crn_windows *windows, const uint8_t *is_member, const int64_t *members, size_t n_members,
                size_t least, uint8_t *holds)
+
+/* Flags, among zeros, each sliding window that has some type more often than `most` says, and a few others.
+ * Windows have at most CRN_SHORT_WINDOW events. */
+enum { CRN_SHORT_WINDOW = 128 };
+CRN_DISPATCHED(void, crn_may_exceed, (windows, most, flags),
+               const crn_windows *windows, const uint8_t *most, uint8_t *flags)
 
 #endif

@@ -66,5 +66,6 @@ def batched(events, n_types, sizes):
 
 def always_group_at_once(monkeypatch):
     """Sends small traces down the path meant for millions of distinct keys."""
+    monkeypatch.setattr(counting, "SHORT_EVENTS", 0)
     for name, value in [("AT_ONCE_WINDOWS", 1), ("AT_ONCE_LENGTH", 9999), ("SAMPLE_NOVELTY", -1)]:
         monkeypatch.setattr(counting, name, value)

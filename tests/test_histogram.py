@@ -13,7 +13,7 @@ from naive_windows import VIEWS, always_group_at_once, batched, naive_histogram,
 import crnfast as cf
 from crnfast._runtime import _cpu, memory
 from crnfast.errors import ArgumentError, ArgumentTypeError, TooLargeError, UnknownNameError
-from crnfast.trace import counters, counting
+from crnfast.trace import counters, counting, sums
 from crnfast.trace import keys as keys_module
 
 
@@ -33,9 +33,13 @@ def assert_same(histogram, expected):
 @pytest.mark.parametrize("view", VIEWS)
 @pytest.mark.parametrize(
     ("n_types", "at_once"),
-    [*((n_types, False) for n_types in [1, 2, 6, 13, 64, 65, 256, 257, 70_000]), (6, True), (4000, True)],
+    [
+        *((n_types, False) for n_types in [1, 2, 6, 13, 64, 65, 256, 257, 70_000]),
+        *((n_types, True) for n_types in [6, 40, 4000]),
+    ],
 )
 def test_kernels_match_the_naive_count(monkeypatch, view, n_types, at_once):
+    monkeypatch.setattr(counting, "SHORT_EVENTS", 0)
     if at_once:
         always_group_at_once(monkeypatch)
     random = np.random.default_rng([n_types, len(view)])
@@ -60,6 +64,49 @@ def test_kernels_count_few_keys_in_many_windows(n_types, n, used):
     events = (n_types - 1 - np.random.default_rng(n).integers(0, used, 140_000)).tolist()
     histogram = batched(events, n_types, [70_000]).histogram(n, view="multiset")
     assert dict(histogram.most_common()) == naive_histogram(events, n, "multiset", 1)
+
+
+@pytest.mark.parametrize(
+    ("n_types", "n", "method"),
+    [
+        (8, 20, "bars"),
+        (18, 25, "bars"),
+        (40, 25, "bars"),
+        (41, 25, "hash"),
+        (12, 21, "bars"),
+        (10, 100, "tally"),
+    ],
+)
+@pytest.mark.parametrize("stride", [1, 3])
+def test_kernels_code_multisets_at_the_edges(n_types, n, method, stride):
+    assert keys_module.choose_coding(n, "multiset", n_types).method == method
+    mixed = np.random.default_rng(n).integers(0, n_types, 4200).tolist()
+    events = [*[0] * 70, *[n_types - 1] * 70, *mixed]
+    histogram = cf.Trace(events).histogram(n, view="multiset", stride=stride)
+    assert_same(histogram, naive_histogram(events, n, "multiset", stride))
+
+
+@pytest.mark.parametrize("n_types", [3, 6])
+def test_kernels_count_tallies_in_cells(n_types):
+    events = np.random.default_rng(0).integers(0, n_types, 20_011).tolist()
+    assert_same(
+        batched(events, n_types, [9001, 5]).histogram(11, "multiset"),
+        naive_histogram(events, 11, "multiset", 1),
+    )
+
+
+@pytest.mark.parametrize(("n_types", "view"), [(30, "multiset"), (300, "multiset"), (300, "sequence")])
+def test_kernels_group_one_key_that_fills_many_pages(monkeypatch, n_types, view):
+    always_group_at_once(monkeypatch)
+    events = [*np.random.default_rng(0).integers(0, n_types, 500).tolist(), *[n_types - 1] * 5000]
+    assert_same(cf.Trace(events).histogram(25, view), naive_histogram(events, 25, view, 1))
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize(("n_types", "n", "stride"), [(6, 3, 1), (6, 3, 4), (18, 25, 1), (300, 25, 7)])
+def test_short_traces(view, n_types, n, stride):
+    events = random_events(np.random.default_rng(n), n_types, 100)
+    assert_same(cf.Trace(events).histogram(n, view, stride), naive_histogram(events, n, view, stride))
 
 
 @pytest.mark.parametrize("isa", [each for each in _cpu.AVAILABLE if each != _cpu.CHOSEN])
@@ -116,6 +163,7 @@ def test_sequences_with_equal_hashes_stay_apart(monkeypatch, at_once):
 def test_kernels_stay_exact_when_hashes_collide(monkeypatch, at_once, view, n):
     # Distinct weights whose sums mostly agree, so that only comparing events can tell keys apart.
     monkeypatch.setattr(keys_module, "_weights", lambda coding: np.arange(1, 201, dtype=np.uint64))
+    monkeypatch.setattr(counting, "SHORT_EVENTS", 0)
     if at_once:
         always_group_at_once(monkeypatch)
     random = np.random.default_rng(n)
@@ -230,6 +278,29 @@ def test_sums_and_pickles(view, n):
     assert_same(total, sum((naive_histogram(part, n, view, 1) for part in parts), Counter()))
     assert total == sum(reversed(histograms))
     assert total != histograms[1]
+
+
+@pytest.mark.parametrize(
+    ("n_types", "n", "view"), [(6, 3, "sequence"), (18, 25, "multiset"), (99, 25, "set")]
+)
+def test_a_long_sum_merges_each_key_a_few_times(monkeypatch, n_types, n, view):
+    monkeypatch.setattr(sums, "FREE_WEIGHT", 1000)
+    sizes, merged = [], sums.merged
+    monkeypatch.setattr(
+        sums,
+        "merged",
+        lambda coding, parts: sizes.extend(len(keys) for keys, _ in parts) or merged(coding, parts),
+    )
+    runs = np.random.default_rng(n).integers(0, n_types, (300, 50)).tolist()
+    histograms = [cf.Trace(run, names=map(str, range(n_types))).histogram(n, view) for run in runs]
+    early = sum(histograms[:3])
+    total = sum(histograms[3:], early)
+    for found, counted in [(total, runs), (early, runs[:3])]:
+        expected = Counter()
+        for run in counted:
+            expected.update(naive_histogram(run, n, view, 1))
+        assert dict(found.most_common()) == expected
+    assert sum(sizes) < 6 * sum(map(len, histograms))
 
 
 def test_only_like_histograms_add():

@@ -6,7 +6,9 @@ import pytest
 from naive_windows import VIEWS, always_group_at_once, batched, naive_query, random_events
 
 import crnfast as cf
+from crnfast._runtime import memory
 from crnfast.causal import at_least, query
+from crnfast.causal._scan import may_widen
 
 NAMES = ["bind", "free", "decay"]
 
@@ -32,8 +34,10 @@ def test_queries_match_the_naive_version(view, direction, n_types):
 
 
 @pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize(("n_types", "before", "after"), [(40, 25, 25), (300, 4, 4), (300, 7, 20)])
-def test_queries_that_group_at_once(monkeypatch, view, n_types, before, after):
+@pytest.mark.parametrize(
+    ("n_types", "before", "after"), [(40, 25, 25), (300, 25, 25), (300, 4, 4), (300, 7, 20)]
+)
+def test_kernels_of_queries_that_group_at_once(monkeypatch, view, n_types, before, after):
     always_group_at_once(monkeypatch)
     events = np.resize(
         np.random.default_rng(before).choice([0, 1, 2, 3, 7, n_types - 1], 1700), 3000
@@ -43,6 +47,29 @@ def test_queries_that_group_at_once(monkeypatch, view, n_types, before, after):
     for found, exclusive in [(answer, False), (answer.exclusive, True)]:
         expected = naive_query([events], n_types, {1, 7}, after // 3, **settings, exclusive=exclusive)
         np.testing.assert_equal({name: getattr(found, name) for name in expected}, expected)
+
+
+@pytest.mark.parametrize("n_types", [5, 300, 70_000])
+@pytest.mark.parametrize("n", [1, 25, 128, 129])
+def test_kernels_flag_every_window_that_leaves_the_ranges(n_types, n):
+    used = np.arange(n_types - 4, n_types)
+    events = cf.Trace(np.random.default_rng(n).choice(used, 9000, p=[0.7, 0.2, 0.09, 0.01])).events
+    counts = np.array([np.convolve(events == each, np.ones(n, int), "valid") for each in used]).T
+    minimum, maximum = np.zeros((2, n_types), np.int64)
+    minimum[used], maximum[used] = np.quantile(counts, [0.02, 0.98], axis=0)
+    is_outside = ((counts < minimum[used]) | (counts > maximum[used])).any(axis=1)
+    flags = may_widen(events, n, minimum, maximum)
+    assert is_outside.any() and flags[is_outside].all()
+    assert n > 128 or not flags.all()
+
+
+def test_a_query_falls_back_to_a_table_when_memory_is_short(monkeypatch):
+    trace = cf.Trace(np.resize(np.random.default_rng(0).integers(0, 300, 2000), 200_000))
+    expected = str(query(trace, at_least(1, 0), before=25, after=25))
+    always_group_at_once(monkeypatch)
+    monkeypatch.setattr(memory, "UNCHECKED_BYTES", 0)
+    monkeypatch.setattr(memory, "available_memory", lambda: 2 * 10**6)
+    assert str(query(trace, at_least(1, 0), before=25, after=25)) == expected
 
 
 @pytest.mark.parametrize("n_types", [20, 300, 70_000])

@@ -14,6 +14,9 @@ def has_at_least(
 def mark_keys(
     numbers: NDArray[np.uint32], marks: NDArray[np.uint8], key_marks: NDArray[np.uint8], watched: int
 ) -> NDArray[np.int64]: ...
+def may_widen(
+    events: Events, length: int, minimum: NDArray[np.int64], maximum: NDArray[np.int64]
+) -> NDArray[np.bool_]: ...
 def widen_ranges(
     events: Events,
     length: int,

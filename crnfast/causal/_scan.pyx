@@ -5,7 +5,13 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from crnfast._runtime._cpu cimport chosen_isa
 from crnfast.trace._events cimport event_t
-from crnfast.trace._windows cimport crn_has_at_least, crn_windows, whole_windows
+from crnfast.trace._windows cimport (
+    CRN_SHORT_WINDOW,
+    crn_has_at_least,
+    crn_may_exceed,
+    crn_windows,
+    whole_windows,
+)
 
 import numpy as np
 
@@ -54,6 +60,23 @@ cdef inline bint has_fresh_marks(
         if marks[i] & ~key_marks[numbers[i]]:
             return True
     return False
+
+
+def may_widen(events, length, minimum, maximum):
+    """Flags the sliding windows whose counts are not all within the ranges, and perhaps others."""
+    cdef crn_windows windows = whole_windows(events, length, 1)
+    if length > CRN_SHORT_WINDOW or (minimum > maximum).any():
+        return np.ones(windows.count, np.bool_)
+    result = np.zeros(windows.count, np.bool_)
+    cdef const uint8_t[::1] most = maximum.astype(np.uint8)
+    cdef uint8_t[::1] flags = result.view(np.uint8)
+    with nogil:
+        crn_may_exceed(chosen_isa(), &windows, &most[0], &flags[0])
+    for member in np.flatnonzero(minimum):
+        is_member = np.zeros(len(minimum), np.uint8)
+        is_member[member] = 1
+        result |= ~has_at_least(events, length, 1, is_member, np.array([member], np.int64), minimum[member])
+    return result
 
 
 def widen_ranges(

@@ -71,7 +71,7 @@ class Query:
 
         Its ranges describe those windows only. They do not say what the condition is always followed by.
         """
-        return Query(dataclasses.replace(self._plan, exclusive=self._found.exclusive()), self._is_list)
+        return Query(dataclasses.replace(self._plan, exclusive=True), self._is_list)
 
     def to_columns(self, k: int | None = None) -> dict[str, Any]:
         """The ranges of `k` types, or all that occur in a response, by falling minimum and then maximum."""
@@ -89,7 +89,7 @@ class Query:
         is_causal = plan.query.offset == 0
         asked, answered = ("first", "next") if is_causal else ("last", "preceding")
         step = "" if plan.stride == 1 else f" at stride {plan.stride:,}"
-        only = "" if plan.exclusive is None else ", and no window without that has the same response"
+        only = ", and no window without that has the same response" if plan.exclusive else ""
         condition = printable(plan.condition.describe(plan.widest))
         lines = [
             f"In {self.n_selected:,} of {counted(self.n_windows, 'window')}{step} "

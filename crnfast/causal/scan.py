@@ -1,6 +1,7 @@
 """The passes of a query over its traces."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,21 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crnfast._runtime.progress import progress
-from crnfast.causal._scan import mark_keys, widen_ranges
+from crnfast.causal._scan import may_widen, widen_ranges
 from crnfast.causal.conditions import Condition
+from crnfast.causal.marks import (
+    ANY_RESPONSE,
+    OTHER_RESPONSE,
+    SELECTED_QUERY,
+    SELECTED_RESPONSE,
+    GroupedMarks,
+    Marks,
+    TableMarks,
+)
+from crnfast.errors import TooLargeError
 from crnfast.trace import Trace
-from crnfast.trace._key_table import KeyTable, lengthened
-from crnfast.trace._partitions import first_equals
 from crnfast.trace.counting import suits_grouping_at_once
-from crnfast.trace.keys import View, choose_coding
+from crnfast.trace.keys import Coding, View, choose_coding
 from crnfast.trace.walk import Piece, count_windows, walk
 
-Numbers = NDArray[np.uint32]
-Flags = NDArray[np.bool_]
-
-# The marks of a key say in what parts of what windows it occurs.
-OTHER_RESPONSE, SELECTED_RESPONSE, SELECTED_QUERY = 1, 2, 4
-ANY_RESPONSE = OTHER_RESPONSE | SELECTED_RESPONSE
+Selector = Callable[[Piece], NDArray[np.bool_]]
 
 
 class Part(NamedTuple):
@@ -35,14 +39,14 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """Which windows to select. `exclusive` flags, by number, the responses that alone may be selected."""
+    """Which windows to select. If `exclusive`, only those whose response no other window has."""
 
     traces: Sequence[Trace]
     condition: Condition
     query: Part
     response: Part
     stride: int
-    exclusive: Flags | None = None
+    exclusive: bool = False
 
     @property
     def length(self) -> int:
@@ -66,44 +70,41 @@ class Findings(NamedTuple):
     n_shared: int
     minimum: NDArray[np.int64]
     maximum: NDArray[np.int64]
-    response_marks: NDArray[np.uint8]
-
-    def exclusive(self) -> Flags:
-        """Whether each response, by number, occurs in selected windows and no others."""
-        flags: Flags = self.response_marks & ANY_RESPONSE == SELECTED_RESPONSE
-        return flags
 
 
 def scan(plan: Plan) -> Findings:
     """Marks the keys of all windows as selected or not, and finds the ranges of the selected responses."""
-    queries, responses = _numberings(plan)
-    minimum = np.full(plan.widest.n_types, plan.response.length, np.int64)
+    query, response, select = plan.query, plan.response, _selector(plan)
+    responses = _gatherer(plan, response)
+    # Where one window's later part is another's earlier part, each is looked up once for both.
+    is_shared = query[1:] == response[1:] and (query.offset - response.offset) % plan.stride == 0
+    queries = responses if is_shared else _gatherer(plan, query)
+    minimum = np.full(plan.widest.n_types, response.length, np.int64)
     maximum = np.zeros_like(minimum)
     n_selected = 0
-    test = plan.condition.test(plan.widest, plan.query.length)
     for _, piece in _pieces(plan, "querying"):
-        numbers, as_response = responses.number(piece, plan.response)
-        if plan.exclusive is None:
-            selected = test(_cut(piece, plan.query))
-        else:
-            selected = plan.exclusive[numbers[as_response]]
+        selected, answers = select(piece), _cut(piece, response)
         n_selected += int(np.count_nonzero(selected))
-        marks = np.zeros(len(numbers), np.uint8)
-        np.add(selected.view(np.uint8), OTHER_RESPONSE, out=marks[as_response])
-        as_query = selected.view(np.uint8) * np.uint8(SELECTED_QUERY)
-        if queries is responses:
-            marks[_among_all(piece, plan.query)] |= as_query
+        as_query, as_response = selected.view(np.uint8) * np.uint8(SELECTED_QUERY), _as_response(selected)
+        if is_shared:
+            marks = np.zeros(count_windows(len(piece.events), query.length, plan.stride), np.uint8)
+            marks[_among_all(piece, response)] = as_response
+            marks[_among_all(piece, query)] |= as_query
+            windows = responses.add(piece, marks)
         else:
-            queries.mark(queries.number(piece, plan.query)[0], as_query)
-        windows = responses.mark(numbers, marks) - as_response.start
-        if plan.response.view == "set":
-            # Equal sets may differ in their counts, so the first window of each is not enough.
+            queries.add(_cut(piece, query), as_query)
+            windows = responses.add(answers, as_response)
+        # The first window of each key is enough for the ranges, but equal sets may differ in their counts.
+        if windows is None or response.view == "set":
+            if plan.stride == 1:
+                selected = selected & may_widen(answers.events, response.length, minimum, maximum)
             windows = np.flatnonzero(selected)
-        events = _cut(piece, plan.response).events
-        widen_ranges(events, plan.response.length, plan.stride, windows, minimum, maximum)
+        elif is_shared:
+            windows -= response.offset // plan.stride
+        widen_ranges(answers.events, response.length, plan.stride, windows, minimum, maximum)
 
-    response_marks = _without_most_zeros(responses.marks)
-    query_marks = response_marks if queries is responses else _without_most_zeros(queries.marks)
+    response_marks = responses.result()
+    query_marks = response_marks if is_shared else queries.result()
     kinds = response_marks & ANY_RESPONSE
     return Findings(
         n_selected=n_selected,
@@ -113,68 +114,40 @@ def scan(plan: Plan) -> Findings:
         n_shared=int(np.count_nonzero(kinds == ANY_RESPONSE)),
         minimum=minimum,
         maximum=maximum,
-        response_marks=responses.marks,
     )
 
 
 def selected_starts(plan: Plan) -> Iterator[tuple[int, NDArray[np.int64]]]:
     """The index of a trace and the starts of some of its selected windows, in order."""
-    test = plan.condition.test(plan.widest, plan.query.length)
-    responses = None if plan.exclusive is None else _numberings(plan)[1]
+    select = _selector(plan)
     for index, piece in _pieces(plan, "finding positions"):
-        if plan.exclusive is None or responses is None:
-            selected = test(_cut(piece, plan.query))
-        else:
-            numbers, as_response = responses.number(piece, plan.response)
-            selected = plan.exclusive[numbers[as_response]]
-        yield index, piece.start + np.flatnonzero(selected) * plan.stride
+        yield index, piece.start + np.flatnonzero(select(piece)) * plan.stride
 
 
-class _Numbering:
-    """Numbers the keys of one part of each window, or of both parts, and keeps marks by those numbers.
-
-    Every pass over the same plan gives the same numbers.
-    """
-
-    def __init__(self, plan: Plan, part: Part, of_both: bool) -> None:
-        coding = choose_coding(part.length, part.view, plan.widest.n_types)
-        self._of_both = of_both
-        self._table = KeyTable(
-            coding, sum(count_windows(len(each), part.length, plan.stride) for each in plan.traces)
-        )
-        self._firsts = None
-        if len(plan.traces) == plan.stride == 1 and suits_grouping_at_once(plan.widest, coding, 1):
-            self._firsts = first_equals(plan.widest.events, coding)
-        self.marks = np.zeros(0 if self._firsts is None else len(self._firsts), np.uint8)
-
-    def number(self, piece: Piece, part: Part) -> tuple[Numbers, slice]:
-        """The numbers of the piece's keys, and which of them are those of `part`."""
-        numbered = piece if self._of_both else _cut(piece, part)
-        if self._firsts is None:
-            numbers = self._table.number(numbered.events, piece.stride)
-        else:
-            numbers = self._firsts[numbered.start :][: len(numbered.events) - part.length + 1]
-        return numbers, _among_all(piece, part) if self._of_both else slice(0, piece.n_windows)
-
-    def mark(self, numbers: Numbers, marks: NDArray[np.uint8]) -> NDArray[np.int64]:
-        """Adds the marks to their keys. Returns the indices of those that make a key a selected response."""
-        if len(self.marks) < len(self._table):
-            self.marks = lengthened(self.marks, self._table.capacity)
-        return mark_keys(numbers, marks, self.marks, SELECTED_RESPONSE)
+def _selector(plan: Plan) -> Selector:
+    test = plan.condition.test(plan.widest, plan.query.length)
+    if not plan.exclusive:
+        return lambda piece: test(_cut(piece, plan.query))
+    responses = TableMarks(_coding(plan, plan.response), plan.n_windows)
+    for _, piece in _pieces(plan, "finding exclusive responses"):
+        responses.add(_cut(piece, plan.response), _as_response(test(_cut(piece, plan.query))))
+    return lambda piece: responses.of(_cut(piece, plan.response)) == SELECTED_RESPONSE
 
 
-def _numberings(plan: Plan) -> tuple[_Numbering, _Numbering]:
-    query, response = plan.query, plan.response
-    # Where one window's later part is another's earlier part, each is numbered once for both.
-    if query[1:] == response[1:] and (query.offset - response.offset) % plan.stride == 0:
-        return (shared := _Numbering(plan, query, of_both=True)), shared
-    return _Numbering(plan, query, of_both=False), _Numbering(plan, response, of_both=False)
+def _gatherer(plan: Plan, part: Part) -> TableMarks | GroupedMarks:
+    coding = _coding(plan, part)
+    if len(plan.traces) == plan.stride == 1 and suits_grouping_at_once(plan.widest, coding, 1):
+        with suppress(TooLargeError):  # A table may still fit.
+            return GroupedMarks(plan.widest.events, coding)
+    return TableMarks(coding, sum(count_windows(len(each), part.length, plan.stride) for each in plan.traces))
 
 
-def _without_most_zeros(marks: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    whole = len(marks) // 8 * 8
-    words = marks[:whole].view(np.uint64)
-    return np.concatenate([words[words != 0].view(np.uint8), marks[whole:]])
+def _coding(plan: Plan, part: Part) -> Coding:
+    return choose_coding(part.length, part.view, plan.widest.n_types)
+
+
+def _as_response(selected: NDArray[np.bool_]) -> Marks:
+    return selected.view(np.uint8) + np.uint8(OTHER_RESPONSE)
 
 
 def _among_all(piece: Piece, part: Part) -> slice:

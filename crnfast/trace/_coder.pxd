@@ -5,7 +5,7 @@ from crnfast.trace._windows cimport crn_windows
 
 cdef class Coder:
     cdef int view
-    cdef bint by_digits
+    cdef bint by_digits, by_bars, by_few_tallies
     cdef uint64_t base, empty_code
     cdef const uint64_t* weights
     cdef uint32_t* tally
@@ -15,3 +15,4 @@ cdef class Coder:
 
     cdef size_t prepare(self, const crn_windows* windows) except 0
     cdef const uint64_t* code(self, const crn_windows* block) noexcept nogil
+    cdef void code_narrow(self, const crn_windows* block, uint32_t* codes) noexcept nogil

@@ -103,12 +103,11 @@ cdef class KeyTable:
         return Keys(self.coding, entries if numbers is None else entries[numbers], self._store[:self.stored])
 
     cdef int number_block(self, const crn_windows* block, uint32_t* numbers) except -1 nogil:
-        cdef const uint64_t* codes = self.coder.code(block)
-        cdef size_t i, count = block.count, known = self.table.n_keys
         if self.is_dense:
-            for i in range(count):
-                numbers[i] = <uint32_t> codes[i]
+            self.coder.code_narrow(block, numbers)
             return 0
+        cdef const uint64_t* codes = self.coder.code(block)
+        cdef size_t count = block.count, known = self.table.n_keys
         if known + count > self.capacity:
             with gil:
                 self.grow(count)

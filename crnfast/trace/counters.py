@@ -1,18 +1,27 @@
 """Three ways to count the keys of windows, a piece of a trace at a time."""
 
+from contextlib import suppress
+from itertools import groupby
+
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast.trace._coder import Coder, count_grams, count_in_bytes, nonzero_cells
+from crnfast._runtime.memory import require_memory
+from crnfast.errors import TooLargeError
+from crnfast.trace._coder import Coder, count_grams, count_in_bytes, used_cells
 from crnfast.trace._counts import add_counts
 from crnfast.trace._key_table import KeyTable, lengthened
-from crnfast.trace.keys import Coding, Keys, choose_coding
+from crnfast.trace.keys import FEWER_KEYS, Coding, Keys, choose_coding, joined
 from crnfast.trace.stores import BATCH_EVENTS, Events
 from crnfast.trace.walk import PIECE_EVENTS, Piece
 
 Counts = NDArray[np.int64]
+Counted = tuple[Keys, Counts]
+
+NO_CODES, NO_COUNTS = np.empty(0, np.uint32), np.empty(0, np.int64)
 
 MOST_CARRIES = 1 << 18
+MOST_BYTES, BYTES_PER_WINDOW, FEW_BYTES = 1 << 27, 16, 1 << 16
 MOST_GRAMS = 1 << 16
 MOST_WINDOWS_PER_GRAM = 4
 # A table of grams must be filled this many times over to repay adding it up.
@@ -42,7 +51,7 @@ class KeyCounter:
             numbers = self._number(chunk.windows().ravel(), n)
             np.add.at(self._counts, numbers, counts[place])
 
-    def result(self) -> tuple[Keys, Counts]:
+    def result(self) -> Counted:
         if self._table.is_dense:
             numbers = np.flatnonzero(self._counts != 0)
             return self._table.keys(numbers), self._counts[numbers]
@@ -63,11 +72,11 @@ class ByteCounter:
     def __init__(self, coding: Coding) -> None:
         self._coding = coding
         self._coder = Coder(coding)
+        require_memory(coding.n_codes or 0, "a table of all possible windows", FEWER_KEYS)
         self._cells = np.zeros(coding.n_codes or 0, np.uint8)
-        self._carries: list[NDArray[np.uint32]] = []
         self._n_carries = 0
-        self._carried_codes = np.empty(0, np.uint32)
-        self._carried = np.empty(0, np.int64)
+        self._carries: list[NDArray[np.uint32]] = []
+        self._carried_codes, self._carried = NO_CODES, NO_COUNTS
 
     def add(self, piece: Piece) -> None:
         carries = count_in_bytes(self._coder, piece.events, self._coding.n, piece.stride, self._cells)
@@ -80,17 +89,18 @@ class ByteCounter:
     def n_keys(self) -> int:
         return int(np.count_nonzero(self._cells))
 
-    def result(self) -> tuple[Keys, Counts]:
+    def result(self) -> Counted:
+        """Ends the count."""
         self._sum_carries()
         cells, carried_codes = self._cells, self._carried_codes
-        # Lend 1 to the cells that carried, so that none of them is 0.
-        remainders = cells[carried_codes]
-        cells[carried_codes] = 1
-        codes = nonzero_cells(cells)
-        cells[carried_codes] = remainders
-        counts = cells[codes].astype(np.int64)
-        counts[codes.searchsorted(carried_codes)] += self._carried
-        return Keys(self._coding, codes.view(np.uint64), np.empty(0, self._coding.dtype)), counts
+        if len(carried_codes):
+            # A cell that carried may be back at 0, so it is set to 1 and the difference is carried too.
+            self._carried += cells[carried_codes].astype(np.int64) - 1
+            cells[carried_codes] = 1
+        codes, counts = used_cells(cells)
+        if len(carried_codes):
+            counts[codes.searchsorted(carried_codes)] += self._carried
+        return Keys(self._coding, codes, np.empty(0, self._coding.dtype)), counts
 
     def _sum_carries(self) -> None:
         if not self._carries:
@@ -131,7 +141,7 @@ class GramCounter:
     def n_keys(self) -> int:
         return len(self._sequences)
 
-    def result(self) -> tuple[Keys, Counts]:
+    def result(self) -> Counted:
         self._sum_up()
         coding = self._coding
         codes = np.flatnonzero(self._sequences)
@@ -150,16 +160,26 @@ class GramCounter:
 Counter = KeyCounter | ByteCounter | GramCounter
 
 
-def merged(coding: Coding, parts: list[tuple[Keys, Counts]]) -> tuple[Keys, Counts]:
+def merged(coding: Coding, parts: list[Counted]) -> Counted:
     counter = KeyCounter(coding, sum(len(keys) for keys, _ in parts))
-    for keys, counts in parts:
-        counter.merge(keys, counts)
+    for _, alike in groupby(parts, lambda part: part[0].coding):
+        keys, counts = zip(*alike, strict=True)
+        counter.merge(joined(list(keys)), np.concatenate(counts))
     return counter.result()
 
 
+def suits_bytes(coding: Coding, n_windows: int) -> bool:
+    most = min(MOST_BYTES, FEW_BYTES + BYTES_PER_WINDOW * n_windows)
+    return coding.n_codes is not None and coding.n_codes <= most
+
+
 def new_counter(coding: Coding, stride: int, n_windows: int) -> Counter:
-    if stride == 1 and coding.dtype == np.uint8 and coding.n <= MOST_GRAMS.bit_length():
+    most_grams = min(MOST_GRAMS, n_windows // WINDOWS_PER_CELL)
+    if coding.n < most_grams.bit_length() and stride == 1 and coding.dtype == np.uint8:
         for per_gram in range(MOST_WINDOWS_PER_GRAM, 0, -1):
-            if coding.n_types ** (coding.n + per_gram - 1) <= min(MOST_GRAMS, n_windows // WINDOWS_PER_CELL):
+            if coding.n_types ** (coding.n + per_gram - 1) <= most_grams:
                 return GramCounter(coding, per_gram)
-    return ByteCounter(coding) if coding.is_dense_for(n_windows) else KeyCounter(coding, n_windows)
+    if suits_bytes(coding, n_windows):
+        with suppress(TooLargeError):  # The keys that occur may still fit.
+            return ByteCounter(coding)
+    return KeyCounter(coding, n_windows)

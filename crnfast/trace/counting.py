@@ -1,23 +1,26 @@
 """Counts the keys of a trace's windows, on several threads if it is long and has few keys."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from crnfast._runtime.cores import usable_cores
 from crnfast._runtime.progress import progress
 from crnfast.errors import TooLargeError
 from crnfast.trace._key_table import KeyTable
-from crnfast.trace._partitions import MOST_EVENTS, count_at_once
-from crnfast.trace.counters import Counter, Counts, merged, new_counter
-from crnfast.trace.keys import Coding, Keys
+from crnfast.trace._partitions import MOST_EVENTS, Partitions
+from crnfast.trace.counters import Counted, Counter, merged, new_counter, suits_bytes
+from crnfast.trace.keys import Coding
 from crnfast.trace.walk import Piece, Walkable, count_windows, walk
 
+# A trace this short is counted in one piece, since setting out on a walk would take much of the time.
+SHORT_EVENTS = 1 << 11
 # Threads count apart, and their keys are then merged one by one. So they start only if, after this many
 # events, a key has come this many times on average.
 EVENTS_BEFORE_THREADS = 1 << 21
 REPEATS_FOR_THREADS = 32
 MOST_DEFAULT_THREADS = 8
+MOST_BYTES_OF_THREADS = 1 << 28
 # Grouping all windows at once beats a table that is far larger than the cache, but takes memory for each
 # window. So it needs many windows, short enough to compare quickly, and a sample in which most keys are new.
 AT_ONCE_WINDOWS, AT_ONCE_LENGTH = 1 << 20, 256
@@ -36,15 +39,21 @@ def suits_grouping_at_once(trace: Walkable, coding: Coding, stride: int) -> bool
     return len(table) > SAMPLE_NOVELTY * n_sampled
 
 
-def count_keys(trace: Walkable, coding: Coding, stride: int, threads: int | None) -> tuple[Keys, Counts]:
+def count_keys(trace: Walkable, coding: Coding, stride: int, threads: int | None) -> Counted:
     """The distinct keys of the trace's windows, in any order, and their counts."""
-    if suits_grouping_at_once(trace, coding, stride):
+    n_events = len(trace)
+    n_windows = count_windows(n_events, coding.n, stride)
+    if n_windows and n_events <= SHORT_EVENTS:
+        counter = new_counter(coding, stride, n_windows)
+        counter.add(Piece(0, trace.events[: (n_windows - 1) * stride + coding.n], n_windows, stride))
+        return counter.result()
+    in_bytes = suits_bytes(coding, n_windows)
+    if not in_bytes and suits_grouping_at_once(trace, coding, stride):
         with suppress(TooLargeError):  # A table may still fit.
-            return count_at_once(trace.events, coding, stride)
-    n_windows = count_windows(len(trace), coding.n, stride)
+            return Partitions(trace.events, coding, stride).count()
     counter = new_counter(coding, stride, n_windows)
     pieces = walk(trace, coding.n, stride, counter.piece_events)
-    with progress("counting windows", len(trace)) as report:
+    with progress("counting windows", n_events) as report:
         for piece in pieces:
             counter.add(piece)
             report(piece.start)
@@ -52,17 +61,15 @@ def count_keys(trace: Walkable, coding: Coding, stride: int, threads: int | None
                 break
         else:
             return counter.result()
-        threads = min(threads or _usable_cores(), len(trace) // (2 * EVENTS_BEFORE_THREADS))
+        threads = threads or min(usable_cores(), MOST_DEFAULT_THREADS)
+        threads = min(threads, n_events // (2 * EVENTS_BEFORE_THREADS))
+        if in_bytes and coding.n_codes:
+            threads = min(threads, MOST_BYTES_OF_THREADS // coding.n_codes)
         if threads > 1 and counter.n_keys() * REPEATS_FOR_THREADS * stride > piece.start:
             threads = 1
         helpers = [new_counter(coding, stride, n_windows) for _ in range(threads - 1)]
         _share(pieces, counter, helpers, report)
     return merged(coding, [each.result() for each in (counter, *helpers)]) if helpers else counter.result()
-
-
-def _usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MOST_DEFAULT_THREADS)
 
 
 def _share(

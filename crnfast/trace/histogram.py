@@ -13,12 +13,13 @@ from crnfast._runtime.memory import require_memory
 from crnfast.errors import ArgumentError, ArgumentTypeError
 from crnfast.trace._key_table import KeyTable
 from crnfast.trace._ranks import ascending
-from crnfast.trace.counters import Counts, merged
+from crnfast.trace.counters import Counts
 from crnfast.trace.counting import count_keys
 from crnfast.trace.header import Header
 from crnfast.trace.keys import Keys, View, checked_view, choose_coding
 from crnfast.trace.naming import NameIndex
 from crnfast.trace.stores import read_only
+from crnfast.trace.sums import Sum
 from crnfast.trace.walk import LONGEST_WINDOW, Walkable, count_windows
 
 Key = tuple[int, ...]
@@ -35,21 +36,20 @@ class Histogram:
     repeats for a set. Made by `Trace.histogram`.
     """
 
-    def __init__(self, keys: Keys, counts: Counts, n_windows: int, stride: int, names: Sequence[str]) -> None:
+    def __init__(self, found: Sum, n_windows: int, stride: int, names: Sequence[str]) -> None:
         # The keys come in any order. Sorting waits until it is needed, as it can cost more than counting.
-        self._keys = keys
-        self._counts = counts
+        self._sum = found
         self.n_windows = n_windows
         self.stride = stride
         self.names = names
 
     @property
     def n(self) -> int:
-        return self._keys.coding.n
+        return self._sum.coding.n
 
     @property
     def view(self) -> View:
-        return self._keys.coding.view
+        return self._sum.coding.view
 
     def __len__(self) -> int:
         return len(self._counts)
@@ -119,8 +119,9 @@ class Histogram:
                 raise ArgumentError(f"cannot add histograms with {setting}={own!r} and {setting}={others!r}")
         names = common_names([self.names, other.names])
         coding = choose_coding(self.n, self.view, len(names))
-        keys, counts = merged(coding, [(self._keys, self._counts), (other._keys, other._counts)])
-        return Histogram(keys, counts, self.n_windows + other.n_windows, self.stride, names)
+        return Histogram(
+            self._sum.plus(other._sum, coding), self.n_windows + other.n_windows, self.stride, names
+        )
 
     def __radd__(self, other: int) -> "Histogram":
         # `sum` starts from 0.
@@ -136,7 +137,7 @@ class Histogram:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Histogram, (self._keys, self._counts, self.n_windows, self.stride, self.names)
+        return Histogram, (self._sum, self.n_windows, self.stride, self.names)
 
     def summary(self) -> str:
         """The numbers of keys and windows, in words."""
@@ -146,6 +147,14 @@ class Histogram:
 
     def __repr__(self) -> str:
         return f"<Histogram: {self.summary()}>"
+
+    @property
+    def _keys(self) -> Keys:
+        return self._sum.total()[0]
+
+    @property
+    def _counts(self) -> Counts:
+        return self._sum.total()[1]
 
     @cached_property
     def _order(self) -> NDArray[np.int64]:
@@ -224,15 +233,16 @@ def histogram(
 ) -> Histogram:
     n, stride = whole_number("n", n, 1, LONGEST_WINDOW), whole_number("stride", stride, 1)
     threads = None if threads is None else whole_number("threads", threads, 1)
-    keys, counts = count_keys(trace, choose_coding(n, checked_view(view), len(names)), stride, threads)
-    return Histogram(keys, counts, count_windows(len(trace), n, stride), stride, names)
+    coding = choose_coding(n, checked_view(view), len(names))
+    found = Sum(coding, count_keys(trace, coding, stride, threads))
+    return Histogram(found, count_windows(len(trace), n, stride), stride, names)
 
 
 def common_names(each_names: Sequence[Sequence[str]]) -> Sequence[str]:
     """The longest list of event names, provided that an id means the same in all."""
     longest = max(each_names, key=len)
     for names in each_names:
-        if names != longest[: len(names)]:
+        if names is not longest and names != longest[: len(names)]:
             at = next(at for at, name in enumerate(names) if name != longest[at])
             raise ArgumentError(
                 f"event {at} is {longest[at]!r} in one trace and {names[at]!r} in another; "

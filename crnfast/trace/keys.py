@@ -1,10 +1,11 @@
 """The keys of windows, packed into one 64-bit entry each.
 
-A window's code is one of these. The first two are one to one, and the one with fewer values is chosen.
+A window's code is one of these. The first three are one to one, and the one with fewest values is chosen.
 
 - digits: the key's ids, as a number in base `n_types`.
 - tally: how often each type occurs, as a number in base `n + 1`; for a set, one bit for each type.
-- hash: for keys too long for either. The entry is then the place of one such window in a store of events,
+- bars: a multiset in bits: for each type a 0 for each of its events, and a 1 between types.
+- hash: for keys too long for those. The entry is then the place of one such window in a store of events,
   against which every other window of the same hash is compared.
 
 As a row of ids, a multiset is sorted. So is a set, with its last id repeated to fill the row: rows then
@@ -26,6 +27,7 @@ from crnfast.trace._ranks import pack_rows
 from crnfast.trace.stores import Events, id_type
 
 View = Literal["sequence", "multiset", "set"]
+Method = Literal["digits", "tally", "bars", "hash"]
 VIEWS: tuple[View, ...] = get_args(View)
 
 CHUNK_IDS = 1 << 18
@@ -45,7 +47,7 @@ class Coding(NamedTuple):
     n: int
     view: View
     n_types: int
-    method: Literal["digits", "tally", "hash"]
+    method: Method
     n_codes: int | None
     dtype: np.dtype[Any]
 
@@ -54,13 +56,13 @@ class Coding(NamedTuple):
         return min(self.n, self.n_types) if self.view == "set" else self.n
 
     def is_dense_for(self, n_windows: int) -> bool:
-        """Whether a cell for every code, which needs no hashing, is worth clearing and scanning."""
+        """Whether a place for every code, which needs no hashing, is worth clearing and scanning."""
         return self.n_codes is not None and self.n_codes <= min(MOST_CELLS, MOST_CELLS_PER_WINDOW * n_windows)
 
     @property
     def weights(self) -> NDArray[np.uint64] | None:
-        """What each event type adds to a multiset's or a set's code, unless that is made of digits."""
-        return None if self.view == "sequence" or self.method == "digits" else _weights(self)
+        """What each event type adds to a multiset's or a set's code, if that is a sum."""
+        return None if self.view == "sequence" or self.method in ("digits", "bars") else _weights(self)
 
     @property
     def empty_code(self) -> int:
@@ -74,13 +76,15 @@ def choose_coding(n: int, view: View, n_types: int) -> Coding:
     n_types = max(n_types, 2)
     dtype = id_type(n_types)
     # Any power above the 64th is too large, and may be slow to compute.
-    digits = n_types ** min(n, 65)
-    tally = {"sequence": digits, "multiset": (n + 1) ** min(n_types - 1, 65), "set": 2 ** min(n_types, 65)}[
-        view
-    ]
-    if min(digits, tally) > 2**64:
+    sizes: dict[Method, int] = {"digits": n_types ** min(n, 65)}
+    if view == "multiset":
+        sizes |= {"tally": (n + 1) ** min(n_types - 1, 65), "bars": 2 ** min(n + n_types - 1, 65)}
+    elif view == "set":
+        sizes["tally"] = 2 ** min(n_types, 65)
+    method = min(sizes, key=sizes.__getitem__)
+    if sizes[method] > 2**64:
         return Coding(n, view, n_types, "hash", None, dtype)
-    return Coding(n, view, n_types, "digits" if digits <= tally else "tally", min(digits, tally), dtype)
+    return Coding(n, view, n_types, method, sizes[method], dtype)
 
 
 @lru_cache(maxsize=4)
@@ -149,7 +153,7 @@ class Keys:
     def ranks(self, most_words: int | None = None) -> NDArray[np.uint64]:
         """Words x keys, such that keys compare as their columns do. `most_words` keeps the leading words."""
         coding = self.coding
-        if coding.method == "digits" or (coding.method == "tally" and coding.view == "multiset"):
+        if coding.method == "digits" or (coding.method != "hash" and coding.view == "multiset"):
             return self.entries[np.newaxis]
         bits = (coding.n_types - 1).bit_length()
         n_words = min(-(-coding.row_length // (64 // bits)), most_words or coding.n)
@@ -163,6 +167,11 @@ class Keys:
         coding = self.coding
         if coding.method == "digits":
             return _digits(self.entries, coding.n_types, coding.n, coding.dtype)[:, :length]
+        if coding.method == "bars":
+            bits = np.unpackbits((~self.entries).astype(">u8").view(np.uint8)).view(bool).reshape(-1, 64)
+            n_bits = coding.n + coding.n_types - 1
+            places = (np.flatnonzero(bits[:, -n_bits:]) % n_bits).reshape(-1, coding.n)
+            return (places - np.arange(coding.n)).astype(coding.dtype)
         if coding.view == "set":
             counts = _digits(self.entries, 2, coding.n_types, np.dtype(np.int64))[:, ::-1]
             last = coding.n_types - 1 - counts[:, ::-1].argmax(axis=1)
@@ -173,6 +182,16 @@ class Keys:
             counts = np.column_stack([counts, length - counts.sum(axis=1)])
         types = np.tile(np.arange(coding.n_types, dtype=coding.dtype), len(self))
         return np.repeat(types, counts.ravel()).reshape(len(self), length)
+
+
+def joined(parts: list[Keys]) -> Keys:
+    """All the keys, of one coding, in order. They are then no longer distinct."""
+    entries, store = np.concatenate([each.entries for each in parts]), parts[0].store
+    if parts[0].coding.method == "hash":
+        starts = np.cumsum([0, *(len(each.store) for each in parts[:-1])], dtype=np.uint64)
+        entries += starts.repeat([len(each) for each in parts])
+        store = np.concatenate([each.store for each in parts])
+    return Keys(parts[0].coding, entries, store)
 
 
 def _digits(numbers: NDArray[np.uint64], base: int, n_digits: int, dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -1,25 +1,35 @@
 /* Groups very many distinct keys without a large table, each visit to which would miss the cache.
  *
- * Each window becomes one word, which is dealt to a partition by the hash of its key. A partition is then
- * small enough to group in cache. The word is the code if that is exact; otherwise its high bits are from the
- * hash and its low bits are the window's index. */
+ * Each window becomes one word, which is dealt to a partition by the top bits of its scrambled code. A
+ * partition is then small enough to group in cache. The word has the other bits of that code, and the
+ * window's marks below them. If the code is only a hash, the window's index takes the place of its low bits. */
 #include "same_key.h"
 
-enum { AHEAD = 8 };
+enum { AHEAD = 16, BATCH = 2048, LINE_WORDS = 8 };
 
-static const size_t NEW = SIZE_MAX;
-static const uint64_t ODD = 0x9E3779B97F4A7C15, INDEX = ((uint64_t)1 << CRN_PLACE_BITS) - 1;
+/* Inverses of each other. */
+static const uint64_t SCRAMBLE = 0x9E3779B97F4A7C15, UNSCRAMBLE = 0xF1DE83E19937733D;
 
-void CRN_SIMD(crn_partitions_deal)(crn_partitions *partitions, const uint64_t *codes, size_t first, size_t count)
+/* From the lowest bit: the marks, whether the window is known to have the key of the one before, the index. */
+enum { MARKS = (1 << CRN_MARK_BITS) - 1, REPEAT = MARKS + 1, INDEX_SHIFT = CRN_MARK_BITS + 1 };
+static const uint64_t BELOW_HASH = ((uint64_t)1 << (CRN_PLACE_BITS + INDEX_SHIFT)) - 1;
+
+static inline __attribute__((always_inline)) void
+deal(crn_partitions *partitions, const uint64_t *codes, const uint8_t *marks, size_t first, size_t count,
+     const int by_window)
 {
     uint64_t *restrict words = partitions->words;
     uint32_t *restrict ends = partitions->ends;
-    const int by_window = partitions->by_window;
+    /* One step changes a sum of distinct weights unless it leaves the key as it was. */
+    const uint64_t repeat_bit = partitions->view != CRN_SEQUENCE && partitions->windows.stride == 1 ? REPEAT : 0;
+    uint64_t before = ~codes[0];
     for (size_t i = 0; i < count; i++) {
-        const uint64_t hash = codes[i] * ODD;
+        const uint64_t hash = codes[i] * SCRAMBLE, word = hash << CRN_PARTITION_BITS | (marks ? marks[i] : 0);
         const size_t partition = hash >> (64 - CRN_PARTITION_BITS);
         uint32_t end = ends[partition];
-        words[end] = by_window ? (hash << CRN_PARTITION_BITS & ~INDEX) | (first + i) : codes[i];
+        const uint64_t repeat = codes[i] == before ? repeat_bit : 0;
+        before = codes[i];
+        words[end] = by_window ? (word & (~BELOW_HASH | MARKS)) | (first + i) << INDEX_SHIFT | repeat : word;
         __builtin_prefetch(words + end + 8, 1);
         if (__builtin_expect(++end % CRN_PAGE_WORDS == 0, 0)) {
             partitions->next_page[end / CRN_PAGE_WORDS - 1] = partitions->n_pages;
@@ -30,124 +40,157 @@ void CRN_SIMD(crn_partitions_deal)(crn_partitions *partitions, const uint64_t *c
     }
 }
 
-static inline const char *window_of(const crn_windows *windows, uint64_t word)
+void CRN_SIMD(crn_partitions_deal)(crn_partitions *partitions, const uint64_t *codes, const uint8_t *marks,
+                                   size_t first, size_t count)
 {
-    return (const char *)windows->events + (word & INDEX) * windows->stride * windows->width;
+    if (partitions->by_window)
+        deal(partitions, codes, marks, first, count, 1);
+    else
+        deal(partitions, codes, marks, first, count, 0);
+}
+
+static inline size_t place_of(const crn_windows *windows, uint64_t word)
+{
+    return ((word & BELOW_HASH) >> INDEX_SHIFT) * windows->stride;
 }
 
 static int same_window(const crn_partitions *partitions, uint64_t word, uint64_t other)
 {
     const crn_windows *windows = &partitions->windows;
     return crn_same_key(windows->events, windows->width, windows->length, partitions->view, partitions->tally,
-                        (word & INDEX) * windows->stride, (other & INDEX) * windows->stride);
+                        place_of(windows, word), place_of(windows, other));
 }
 
-/* The keys of one partition. A slot holds a key's number from 1, counted over all partitions, so the slots
- * of earlier ones are free. */
-typedef struct {
-    uint32_t *slots;
-    int slot_bits;
-    size_t earlier, n_keys;
-    uint64_t *entries;
-    int64_t *counts;
-} groups;
-
-static inline size_t home(const groups *found, uint64_t word, const int by_window)
+static inline void prefetch_window(const crn_windows *windows, uint64_t word)
 {
-    return (by_window ? word : word * ODD << CRN_PARTITION_BITS) >> (64 - found->slot_bits);
+    const char *start = (const char *)windows->events + place_of(windows, word) * windows->width;
+    __builtin_prefetch(start);
+    __builtin_prefetch(start + windows->length * windows->width - 1);
 }
 
-/* Counts a word. Returns its key's index, or NEW. Windows are compared only if `to_prove` is given. */
-static inline __attribute__((always_inline)) size_t
-count_word(groups *found, uint64_t word, const int by_window, const crn_partitions *to_prove)
+static size_t gather(const crn_partitions *partitions, size_t partition, uint64_t *restrict words)
 {
-    for (size_t slot = home(found, word, by_window);; slot = (slot + 1) % ((size_t)1 << found->slot_bits)) {
-        if (__builtin_expect(found->slots[slot] <= found->earlier, 1)) {
-            found->entries[found->n_keys] = word;
-            found->counts[found->n_keys++] = 1;
-            found->slots[slot] = (uint32_t)(found->earlier + found->n_keys);
-            return NEW;
-        }
-        const size_t key = found->slots[slot] - found->earlier - 1;
-        const uint64_t known = found->entries[key];
-        if ((known ^ word) <= (by_window ? INDEX : 0) && (!to_prove || same_window(to_prove, known, word))) {
-            found->counts[key]++;
-            return key;
-        }
-    }
-}
-
-/* Checks words that were counted on their hash alone, and moves those that belong to another key. */
-static void prove_repeats(const crn_partitions *partitions, groups *found, const uint64_t *words,
-                          const uint32_t *keys, size_t count, uint32_t *firsts)
-{
-    const crn_windows *windows = &partitions->windows;
-    for (size_t i = 0; i < count + AHEAD; i++) {
-        if (i < count) {
-            const char *pair[] = {window_of(windows, words[i]), window_of(windows, found->entries[keys[i]])};
-            for (int k = 0; k < 2; k++) {
-                __builtin_prefetch(pair[k]);
-                __builtin_prefetch(pair[k] + windows->length * windows->width - 1);
-            }
-            if (firsts)
-                __builtin_prefetch(firsts + (words[i] & INDEX), 1);
-        }
-        if (i < AHEAD)
-            continue;
-        const uint64_t word = words[i - AHEAD];
-        size_t key = keys[i - AHEAD];
-        if (!same_window(partitions, found->entries[key], word)) {
-            found->counts[key]--;
-            key = count_word(found, word, 1, partitions);
-        }
-        if (firsts && key != NEW)
-            firsts[word & INDEX] = found->entries[key] & INDEX;
-    }
-}
-
-static inline __attribute__((always_inline)) void
-group(crn_partitions *partitions, size_t partition, int slot_bits, uint64_t *entries, int64_t *counts,
-      uint32_t *firsts, const int by_window)
-{
-    groups found = {partitions->slots, slot_bits, partitions->n_keys, 0, entries, counts};
     const size_t end = partitions->ends[partition], last_page = end / CRN_PAGE_WORDS;
-    uint64_t repeats[2 * CRN_PAGE_WORDS];
-    uint32_t keys[2 * CRN_PAGE_WORDS];
-    size_t n_repeats = 0;
-    for (size_t page = partition;; page = partitions->next_page[page]) {
-        const uint64_t *words = partitions->words + page * CRN_PAGE_WORDS;
+    size_t count = 0, i = crn_partition_start(partition);
+    for (size_t page = partition; page != last_page; page = partitions->next_page[page], i = 0) {
+        const uint64_t *from = partitions->words + page * CRN_PAGE_WORDS;
         const uint64_t *coming = partitions->words + (size_t)partitions->next_page[page] * CRN_PAGE_WORDS;
-        const size_t count = page == last_page ? end % CRN_PAGE_WORDS : CRN_PAGE_WORDS;
-        for (size_t i = 0; i < count; i++) {
+        for (; i < CRN_PAGE_WORDS; i += LINE_WORDS, count += LINE_WORDS) {
             __builtin_prefetch(coming + i);
-            /* Past the page's last word this fetches some other slot, which does no harm. */
-            __builtin_prefetch(found.slots + home(&found, words[i + AHEAD], by_window), 1);
-            const size_t key = count_word(&found, words[i], by_window, NULL);
-            if (by_window && key != NEW) {
-                repeats[n_repeats] = words[i];
-                keys[n_repeats++] = (uint32_t)key;
-            }
+            memcpy(words + count, from + i, LINE_WORDS * sizeof *words);
         }
-        if (by_window && (n_repeats >= CRN_PAGE_WORDS || page == last_page)) {
-            groups proved = found; /* A copy, so that `found` can stay in registers. */
-            prove_repeats(partitions, &proved, repeats, keys, n_repeats, firsts);
-            found.n_keys = proved.n_keys;
-            n_repeats = 0;
-        }
-        if (page == last_page)
-            break;
     }
-    const uint32_t stride = (uint32_t)partitions->windows.stride;
-    for (size_t key = 0; by_window && key < found.n_keys; key++)
-        entries[key] = (entries[key] & INDEX) * stride;
-    partitions->n_keys += found.n_keys;
+    const size_t rest = end % CRN_PAGE_WORDS - i;
+    memcpy(words + count, partitions->words + end - rest, rest * sizeof *words);
+    return count + rest;
 }
 
-void CRN_SIMD(crn_partitions_group)(crn_partitions *partitions, size_t partition, int slot_bits,
-                                    uint64_t *entries, int64_t *counts, uint32_t *firsts)
+/* Gives each slot to the first word that wants it, and lists the others in `waiting`. The words are those
+ * already listed there if `are_listed`, and otherwise all. */
+static inline __attribute__((always_inline)) size_t
+claim_slots(const uint64_t *words, size_t count, uint32_t *restrict slots, int shift, uint32_t *restrict waiting,
+            const int are_listed)
 {
-    if (partitions->by_window)
-        group(partitions, partition, slot_bits, entries, counts, firsts, 1);
-    else
-        group(partitions, partition, slot_bits, entries, counts, firsts, 0);
+#pragma GCC unroll 4
+    for (size_t k = count; k-- > 0;) {
+        const uint32_t i = are_listed ? waiting[k] : (uint32_t)k;
+        slots[words[i] >> shift] = i;
+    }
+    size_t n_waiting = 0;
+#pragma GCC unroll 4
+    for (size_t k = 0; k < count; k++) {
+        const uint32_t i = are_listed ? waiting[k] : (uint32_t)k;
+        waiting[n_waiting] = i;
+        n_waiting += slots[words[i] >> shift] != i;
+    }
+    return n_waiting;
+}
+
+/* Hands a word's count and marks to the holder of its slot, if they have the same key. */
+static inline void join(uint64_t *words, int64_t *counts, uint32_t i, uint32_t holder, uint64_t is_same)
+{
+    words[holder] |= words[i] & MARKS & -is_same;
+    counts[holder] += is_same;
+    counts[i] = !is_same;
+}
+
+/* Joins the waiting words that can be, and returns how many still wait. */
+static inline __attribute__((always_inline)) size_t
+join_holders(const crn_partitions *partitions, uint64_t *words, int64_t *counts, size_t count, int shift,
+             const int by_window)
+{
+    const uint32_t *slots = partitions->slots;
+    uint32_t *waiting = partitions->waiting, doubtful[BATCH], holders[BATCH];
+    size_t n_waiting = 0;
+    for (size_t k = 0; k < count;) {
+        size_t n_doubtful = 0;
+        for (const size_t stop = count - k < BATCH ? count : k + BATCH; k < stop; k++) {
+            const uint32_t i = waiting[k], holder = slots[words[i] >> shift];
+            const uint64_t word = words[i], held = words[holder];
+            const int is_alike = (word ^ held) <= (by_window ? BELOW_HASH : MARKS);
+            const int is_next = (word >> INDEX_SHIFT) - (held >> INDEX_SHIFT) == 1;
+            const int is_same = by_window ? is_alike & is_next & !!(word & REPEAT) : is_alike;
+            join(words, counts, i, holder, is_same);
+            waiting[n_waiting] = i;
+            n_waiting += !is_alike;
+            if (by_window) {
+                doubtful[n_doubtful] = i;
+                holders[n_doubtful] = holder;
+                n_doubtful += is_alike & !is_same;
+            }
+        }
+        for (size_t d = 0; by_window && d < n_doubtful + AHEAD; d++) {
+            if (d < n_doubtful) {
+                prefetch_window(&partitions->windows, words[doubtful[d]]);
+                prefetch_window(&partitions->windows, words[holders[d]]);
+            }
+            if (d < AHEAD)
+                continue;
+            const uint32_t i = doubtful[d - AHEAD], holder = holders[d - AHEAD];
+            if (same_window(partitions, words[holder], words[i]))
+                join(words, counts, i, holder, 1);
+            else
+                waiting[n_waiting++] = i;
+        }
+    }
+    return n_waiting;
+}
+
+/* Probing a table would branch on whether each key is new, which cannot be predicted. Rounds of plain loops
+ * do not, and never read a slot that they have not written. Each round settles one key for each slot. */
+void CRN_SIMD(crn_partitions_group)(crn_partitions *partitions, size_t partition, int slot_bits,
+                                    uint64_t *restrict entries, int64_t *restrict counts, uint8_t *restrict marks)
+{
+    const size_t count = gather(partitions, partition, entries);
+    const int shift = 64 - slot_bits;
+    for (size_t i = 0; i < count; i++)
+        counts[i] = 1;
+    size_t n_waiting = claim_slots(entries, count, partitions->slots, shift, partitions->waiting, 0);
+    while (n_waiting) {
+        n_waiting = partitions->by_window ? join_holders(partitions, entries, counts, n_waiting, shift, 1)
+                                          : join_holders(partitions, entries, counts, n_waiting, shift, 0);
+        n_waiting = claim_slots(entries, n_waiting, partitions->slots, shift, partitions->waiting, 1);
+    }
+
+    size_t n_keys = 0;
+    if (marks) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++) {
+            marks[n_keys] = entries[i] & MARKS;
+            n_keys += counts[i] != 0;
+        }
+    } else {
+        const crn_windows windows = partitions->windows;
+        const uint64_t top = (uint64_t)partition << (64 - CRN_PARTITION_BITS);
+        const int by_window = partitions->by_window;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t word = entries[i];
+            const int64_t times = counts[i];
+            entries[n_keys] = by_window ? place_of(&windows, word) : (top | word >> CRN_PARTITION_BITS) * UNSCRAMBLE;
+            counts[n_keys] = times;
+            n_keys += times != 0;
+        }
+    }
+    partitions->n_keys += n_keys;
 }

@@ -1,0 +1,57 @@
+"""Two ways to gather, for each distinct key, the marks of the windows that have it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast.causal._scan import mark_keys
+from crnfast.trace._key_table import KeyTable, lengthened
+from crnfast.trace._partitions import Partitions
+from crnfast.trace.keys import Coding
+from crnfast.trace.stores import Events
+from crnfast.trace.walk import Piece
+
+Marks = NDArray[np.uint8]
+
+# The marks of a key say in what parts of what windows it occurs.
+OTHER_RESPONSE, SELECTED_RESPONSE, SELECTED_QUERY = 1, 2, 4
+ANY_RESPONSE = OTHER_RESPONSE | SELECTED_RESPONSE
+
+
+class TableMarks:
+    """Keeps marks by the numbers of a table."""
+
+    def __init__(self, coding: Coding, n_windows: int) -> None:
+        self._table = KeyTable(coding, n_windows)
+        self._marks = np.zeros(self._table.capacity, np.uint8)
+
+    def add(self, piece: Piece, marks: Marks) -> NDArray[np.int64]:
+        """Marks the keys in the piece. Returns the windows that first make a key a selected response."""
+        numbers = self._table.number(piece.events, piece.stride)
+        if len(self._marks) < len(self._table):
+            self._marks = lengthened(self._marks, self._table.capacity)
+        return mark_keys(numbers, marks, self._marks, SELECTED_RESPONSE)
+
+    def of(self, piece: Piece) -> Marks:
+        """The marks of the key of each window in a piece, all of which have been added."""
+        return self._marks[self._table.number(piece.events, piece.stride)]
+
+    def result(self) -> Marks:
+        """The marks of each key, among zeros."""
+        whole = len(self._marks) // 8 * 8
+        words = self._marks[:whole].view(np.uint64)
+        return np.concatenate([words[words != 0].view(np.uint8), self._marks[whole:]])
+
+
+class GroupedMarks:
+    """Keeps the marks of each sliding window of one trace, and groups the windows at the end."""
+
+    def __init__(self, events: Events, coding: Coding) -> None:
+        self._partitions = Partitions(events, coding, 1)
+        self._marks = np.zeros(len(events) - coding.n + 1, np.uint8)
+
+    def add(self, piece: Piece, marks: Marks) -> None:
+        self._marks[piece.start :][: len(marks)] |= marks
+
+    def result(self) -> Marks:
+        """The marks of each key. This ends the gathering."""
+        return self._partitions.unite(self._marks)
