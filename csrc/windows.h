@@ -127,6 +127,7 @@ typedef struct {
     uint32_t ends[1 << CRN_PARTITION_BITS]; /* Where each partition's next word goes. */
     uint32_t pages[1 << CRN_PARTITION_BITS]; /* How many pages each partition has. */
     uint32_t *slots, *waiting, n_keys;
+    uint32_t resume_page, n_held; /* Of a partition that is partly grouped; otherwise 0. */
 } crn_partitions;
 
 /* Where in its first page a partition starts. If all filled their pages in step, they would share cache sets. */
@@ -139,7 +140,7 @@ CRN_DISPATCHED(void, crn_partitions_deal, (partitions, codes, marks, first, coun
 /* Writes one partition's distinct keys as entries of a crn_table, with their counts, and adds their number
  * to `n_keys`. If `marks` is not NULL, it gets the union of the marks of each key's windows instead, and
  * the other two are only worked in. These and `waiting` need room for all the partition's words, and `slots`
- * for 2^`slot_bits`. */
+ * for 2^`slot_bits`. A large partition takes several equal calls, for as long as `resume_page` is not 0. */
 CRN_DISPATCHED(void, crn_partitions_group, (partitions, partition, slot_bits, entries, counts, marks),
                crn_partitions *partitions, size_t partition, int slot_bits, uint64_t *entries, int64_t *counts,
                uint8_t *marks)

@@ -98,8 +98,11 @@ def test_kernels_count_tallies_in_cells(n_types):
 @pytest.mark.parametrize(("n_types", "view"), [(30, "multiset"), (300, "multiset"), (300, "sequence")])
 def test_kernels_group_one_key_that_fills_many_pages(monkeypatch, n_types, view):
     always_group_at_once(monkeypatch)
-    events = [*np.random.default_rng(0).integers(0, n_types, 500).tolist(), *[n_types - 1] * 5000]
-    assert_same(cf.Trace(events).histogram(25, view), naive_histogram(events, 25, view, 1))
+    mixed, run = np.random.default_rng(0).integers(0, n_types, 3000).tolist(), [n_types - 1] * 25
+    # So many that grouping them pauses twice, for Ctrl-C.
+    extra = 300_000
+    expected = naive_histogram(mixed + run + mixed, 25, view, 1) + Counter({tuple(run): extra})
+    assert_same(cf.Trace(mixed + run + run[:1] * extra + mixed).histogram(25, view), expected)
 
 
 @pytest.mark.parametrize("view", VIEWS)

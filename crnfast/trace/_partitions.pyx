@@ -114,9 +114,12 @@ cdef class Partitions:
 
     cdef int group(self, size_t partition, uint64_t* entries, int64_t* counts, uint8_t* marks) except -1:
         cdef int slot_bits = self.slot_bits(self.state.pages[partition] * CRN_PAGE_WORDS)
-        with nogil:
-            crn_partitions_group(chosen_isa(), &self.state, partition, slot_bits, entries, counts, marks)
-        return PyErr_CheckSignals()
+        while True:
+            with nogil:
+                crn_partitions_group(chosen_isa(), &self.state, partition, slot_bits, entries, counts, marks)
+            PyErr_CheckSignals()
+            if not self.state.resume_page:
+                return 0
 
     cdef int slot_bits(self, n_words) except -1:
         return min(MOST_SLOT_BITS, (SLOTS_PER_WORD * n_words - 1).bit_length())

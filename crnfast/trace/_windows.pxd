@@ -41,7 +41,7 @@ cdef extern from "windows.h" nogil:
         uint32_t* pages
         uint32_t* slots
         uint32_t* waiting
-        uint32_t n_keys
+        uint32_t n_keys, resume_page
 
     size_t crn_windows_span(const crn_windows* windows)
     crn_windows crn_windows_part(const crn_windows* windows, size_t first, size_t most)

@@ -5,7 +5,7 @@
  * window's marks below them. If the code is only a hash, the window's index takes the place of its low bits. */
 #include "same_key.h"
 
-enum { AHEAD = 16, BATCH = 2048, LINE_WORDS = 8 };
+enum { AHEAD = 16, BATCH = 2048, WORDS_PER_CALL = 1 << 17, LINE_WORDS = 8 };
 
 /* Inverses of each other. */
 static const uint64_t SCRAMBLE = 0x9E3779B97F4A7C15, UNSCRAMBLE = 0xF1DE83E19937733D;
@@ -68,11 +68,18 @@ static inline void prefetch_window(const crn_windows *windows, uint64_t word)
     __builtin_prefetch(start + windows->length * windows->width - 1);
 }
 
-static size_t gather(const crn_partitions *partitions, size_t partition, uint64_t *restrict words)
+/* Copies out the next words of a partition, and notes where to resume if some are left. */
+static size_t gather(crn_partitions *partitions, size_t partition, uint64_t *restrict words)
 {
     const size_t end = partitions->ends[partition], last_page = end / CRN_PAGE_WORDS;
-    size_t count = 0, i = crn_partition_start(partition);
-    for (size_t page = partition; page != last_page; page = partitions->next_page[page], i = 0) {
+    const size_t resumed = partitions->resume_page;
+    size_t count = 0, i = resumed ? 0 : crn_partition_start(partition);
+    partitions->resume_page = 0;
+    for (size_t page = resumed ? resumed : partition; page != last_page; page = partitions->next_page[page], i = 0) {
+        if (count >= WORDS_PER_CALL) {
+            partitions->resume_page = (uint32_t)page;
+            return count;
+        }
         const uint64_t *from = partitions->words + page * CRN_PAGE_WORDS;
         const uint64_t *coming = partitions->words + (size_t)partitions->next_page[page] * CRN_PAGE_WORDS;
         for (; i < CRN_PAGE_WORDS; i += LINE_WORDS, count += LINE_WORDS) {
@@ -110,8 +117,9 @@ claim_slots(const uint64_t *words, size_t count, uint32_t *restrict slots, int s
 static inline void join(uint64_t *words, int64_t *counts, uint32_t i, uint32_t holder, uint64_t is_same)
 {
     words[holder] |= words[i] & MARKS & -is_same;
-    counts[holder] += is_same;
-    counts[i] = !is_same;
+    const int64_t handed = counts[i] & -is_same;
+    counts[holder] += handed;
+    counts[i] -= handed;
 }
 
 /* Joins the waiting words that can be, and returns how many still wait. */
@@ -161,9 +169,9 @@ join_holders(const crn_partitions *partitions, uint64_t *words, int64_t *counts,
 void CRN_SIMD(crn_partitions_group)(crn_partitions *partitions, size_t partition, int slot_bits,
                                     uint64_t *restrict entries, int64_t *restrict counts, uint8_t *restrict marks)
 {
-    const size_t count = gather(partitions, partition, entries);
+    const size_t n_held = partitions->n_held, count = n_held + gather(partitions, partition, entries + n_held);
     const int shift = 64 - slot_bits;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = n_held; i < count; i++)
         counts[i] = 1;
     size_t n_waiting = claim_slots(entries, count, partitions->slots, shift, partitions->waiting, 0);
     while (n_waiting) {
@@ -173,6 +181,15 @@ void CRN_SIMD(crn_partitions_group)(crn_partitions *partitions, size_t partition
     }
 
     size_t n_keys = 0;
+    if (partitions->resume_page) {
+        for (size_t i = 0; i < count; i++) {
+            entries[n_keys] = entries[i];
+            counts[n_keys] = counts[i];
+            n_keys += counts[i] != 0;
+        }
+        partitions->n_held = (uint32_t)n_keys;
+        return;
+    }
     if (marks) {
 #pragma GCC unroll 4
         for (size_t i = 0; i < count; i++) {
@@ -193,4 +210,5 @@ void CRN_SIMD(crn_partitions_group)(crn_partitions *partitions, size_t partition
         }
     }
     partitions->n_keys += n_keys;
+    partitions->n_held = 0;
 }
