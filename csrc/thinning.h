@@ -13,7 +13,7 @@ typedef struct {
     const crn_ticket *tickets;
     int32_t n_tickets;
     double quantum;
-    const double *quantum_per_rate;
+    const double *rates, *quantum_per_rate;
     const int64_t *caps;
 } crn_thinning;
 

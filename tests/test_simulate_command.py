@@ -65,6 +65,8 @@ def test_an_output_does_not_displace_the_time_column(command):
         ("--t-end 1e15 -o missing/samples.csv", "cannot write"),
         ("--t-end 1e15 --trace missing/run.arrow", "cannot write"),
         ("--t-end 1 --runs 2 --trace run.arrow", "--trace is for one run"),
+        ("--t-end 1 -o samples.xlsx", "not be a workbook"),
+        ("--max-events 1 --runs 2 --outputs mRNA", "--table runs"),
         ("--t-end 1 --threads 2", "--threads needs --runs"),
         ("--t-end 1 --trace same -o same", "the same file"),
     ],

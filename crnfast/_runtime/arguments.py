@@ -4,6 +4,9 @@ import math
 import operator
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from crnfast.errors import ArgumentError, ArgumentTypeError
 
 
@@ -33,3 +36,12 @@ def finite_number(name: str, value: Any) -> float:
     except OverflowError:
         pass
     raise ArgumentError(f"{name} must be finite, not {value!r}")
+
+
+def real_array(name: str, values: Any) -> NDArray[np.float64]:
+    """A copy of `values` as floats, with NaN where they are masked. Dates and durations are no numbers."""
+    try:
+        array = np.asanyarray(values).astype(np.float64, casting="same_kind")
+    except (TypeError, ValueError):
+        raise ArgumentTypeError(f"{name} must be a number or an array of numbers") from None
+    return np.asarray(array.filled(np.nan) if hasattr(array, "filled") else array)

@@ -140,6 +140,8 @@ def _many_runs(model: Network, args: argparse.Namespace, options: dict[str, Any]
     if table == "summary" and args.t_end is None and not args.times:
         raise ArgumentError("--table summary needs --t-end or --times")
     if table == "ends":
+        if args.outputs or args.species:
+            raise ArgumentError("--table ends shows no outputs; for those, use --table runs")
         options["outputs"] = []
     runs = ensemble(
         model,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crnfast._runtime.arguments import real_array
 from crnfast.errors import ArgumentError, ArgumentTypeError
 from crnfast.model.definition import Floats
 
@@ -19,6 +20,14 @@ class Sweep(NamedTuple):
         return any(
             isinstance(value, np.ndarray) for value in (*self.parameters.values(), *self.initial.values())
         )
+
+    def common(self) -> "Sweep":
+        """One run with only the values that all share."""
+        parameters, initial = (
+            {name: value for name, value in side.items() if not isinstance(value, np.ndarray)}
+            for side in (self.parameters, self.initial)
+        )
+        return Sweep(1, {**parameters}, {**initial})
 
     def part(self, start: int, stop: int) -> "Sweep":
         return Sweep(stop - start, *self._select(slice(start, stop)))
@@ -41,7 +50,7 @@ def checked_sweep(n_runs: int | None, parameters: Any, initial: Any) -> Sweep:
     for argument, given in zip(sides, (parameters, initial), strict=True):
         for name, value in override_items(argument, given):
             what = f"{argument}[{name!r}]"
-            array = _real_array(what, value)
+            array = real_array(what, value)
             if array.ndim == 1 and n_runs is None and len(array):
                 n_runs = len(array)
             if array.ndim and array.shape != (n_runs,):
@@ -62,10 +71,3 @@ def override_items(argument: str, given: Any) -> Iterable[tuple[str, Any]]:
         raise ArgumentTypeError(f"{argument} must map names to numbers, as a dict does, not {given!r}")
     items: Iterable[tuple[str, Any]] = given.items()
     return items
-
-
-def _real_array(what: str, value: Any) -> Floats:
-    try:
-        return np.asarray(value).astype(np.float64, casting="same_kind")
-    except (TypeError, ValueError):
-        raise ArgumentTypeError(f"{what} must be a number or an array of numbers") from None

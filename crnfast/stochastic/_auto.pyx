@@ -18,7 +18,7 @@ from crnfast.stochastic._vector import Vector
 cdef int SMALL_NETWORK = 64  # Up to here a run starts with `vector`, which is the quickest to set up.
 cdef int MEDIUM_NETWORK = 256  # Above here `vector` is never the fallback.
 cdef double LEAST_WAIT = 4, MOST_WAIT = 256  # In multiples of the patience.
-cdef double SMOOTHING = 1.0 / 16, HYSTERESIS = 1.1
+cdef double SMOOTHING = 1.0 / 16, FORGETTING = 1.0 / 4096, HYSTERESIS = 1.1
 
 cdef enum Kind:
     VECTOR, THINNING, RSSA_CR
@@ -29,6 +29,7 @@ cdef struct Choice:
     double vector_work, rssa_cr_work  # Moving averages for one block.
     double gain, best_gain  # What this turn of thinning has saved, and the most that it had.
     double wait, waited
+    double surprise  # How much more than predicted a block of rssa-cr cost when it last ran.
 
 
 cdef class Auto(Method):
@@ -46,16 +47,22 @@ cdef class Auto(Method):
             self.make_all()
 
     cdef void forget(self) noexcept nogil:
-        self.choice[0] = Choice(VECTOR, 0, 0, 0, 0, LEAST_WAIT, 0)
+        self.choice[0] = Choice(VECTOR, 0, 0, 0, 0, LEAST_WAIT, 0, 0)
         if self.state.network.n_reactions > SMALL_NETWORK:
             self.choice.kind = THINNING
 
     cdef int make_all(self) except -1:
         if self.vector is None and self.state.network.n_reactions <= MEDIUM_NETWORK:
             self.vector = Vector(self.state)
-        self.thinning = Thinning(self.state)
-        self.rssa_cr = RssaCr(self.state)
+        self.thinning = self.thinning or Thinning(self.state)
+        self.rssa_cr = self.rssa_cr or RssaCr(self.state)
         return 0
+
+    cdef void shed(self) noexcept:
+        if self.choice.kind != THINNING:
+            self.thinning = None
+        if self.choice.kind != RSSA_CR:
+            self.rssa_cr = None
 
     cdef inline void* current(self) noexcept nogil:
         """A plain pointer, since counting references would need the GIL."""
@@ -69,9 +76,12 @@ cdef class Auto(Method):
     cdef void changed(self) noexcept nogil:
         (<Method>self.current()).changed()
 
+    cdef bint can_fire(self) noexcept nogil:
+        return (<Method>self.current()).can_fire()
+
     cdef int review(self) except -1 nogil:
         cdef Kind kind
-        if self.thinning is None:
+        if self.thinning is None or self.rssa_cr is None:
             with gil:
                 self.make_all()
         (<Method>self.current()).review()
@@ -84,16 +94,21 @@ cdef class Auto(Method):
     cdef Kind choose(self) noexcept nogil:
         cdef Choice* choice = self.choice
         cdef Kind fallback = RSSA_CR
-        cdef double fallback_work = self.rssa_cr.work(), vector_work
+        cdef double fallback_work = self.rssa_cr.predicted(), vector_work
+        if choice.kind == RSSA_CR:
+            choice.surprise += SMOOTHING * (self.rssa_cr.spent() - fallback_work - choice.surprise)
+        else:
+            choice.surprise *= 1 - FORGETTING
+        fallback_work += max(choice.surprise, 0.0)
         if self.vector is not None:
-            vector_work = self.vector.work()
+            vector_work = self.vector.predicted()
             choice.vector_work += SMOOTHING * (vector_work - choice.vector_work)
             choice.rssa_cr_work += SMOOTHING * (fallback_work - choice.rssa_cr_work)
             if choice.vector_work < choice.rssa_cr_work * (HYSTERESIS if choice.kind == VECTOR else 1):
                 fallback, fallback_work = VECTOR, vector_work
 
         if choice.kind == THINNING:
-            choice.gain += fallback_work - self.thinning.work()
+            choice.gain += fallback_work - self.thinning.spent()
             choice.best_gain = max(choice.best_gain, choice.gain)
             if choice.best_gain - choice.gain < self.patience:
                 return THINNING
@@ -104,18 +119,11 @@ cdef class Auto(Method):
         return THINNING if choice.waited > choice.wait * self.patience else fallback
 
     cdef object save(self):
-        cdef Method method
-        return self.arena.save(), [method.save() for method in self.made()]
+        """The idle methods are left out, since `changed` builds all that they hold."""
+        return self.arena.save(), (<Method>self.current()).save()
 
     cdef int restore(self, saved) except -1:
-        cdef Method method
-        own, methods = saved
-        self.arena.restore(own)
-        if len(methods) > len(self.made()):
+        self.arena.restore(saved[0])
+        if self.current() == <void*>None:
             self.make_all()
-        for method, each in zip(self.made(), methods):
-            method.restore(each)
-        return 0
-
-    cdef list made(self):
-        return [method for method in (self.vector, self.thinning, self.rssa_cr) if method is not None]
+        return (<Method>self.current()).restore(saved[1])

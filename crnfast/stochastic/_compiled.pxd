@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t
 
 from crnfast.stochastic._arena cimport Arena
 from crnfast.stochastic._ssa cimport crn_network
@@ -7,7 +7,7 @@ from crnfast.stochastic._ssa cimport crn_network
 cdef class CompiledNetwork:
     cdef crn_network network
     cdef Py_ssize_t n_counts  # The species, then the spare counts.
-    cdef int64_t largest_change
+    cdef readonly int32_t[::1] largest_rise  # Of each species in one event.
     cdef const uint8_t* unwatched  # A zero for each reaction.
     cdef int32_t[::1] dependent_start, dependents  # For each species, the reactions that it is a reactant of.
     cdef readonly object arrays

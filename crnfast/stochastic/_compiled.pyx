@@ -17,7 +17,8 @@ cdef class CompiledNetwork:
         self.arena = Arena()
         self.layouts = {}
         self.n_counts = n_species + 1 + N_SINKS
-        self.largest_change = np.abs(arrays.change_amount).max(initial=1)
+        self.largest_rise = np.zeros(n_species, dtype=np.int32)
+        np.maximum.at(np.asarray(self.largest_rise), arrays.change_species, arrays.change_amount)
         orders = np.diff(arrays.reactant_start)
         self.unwatched = <uint8_t*>self.arena.claim(len(orders))
         self.network.n_species = n_species

@@ -18,11 +18,8 @@ cdef class Direct(Method):
     cdef int advance(self, crn_limits* limits) noexcept nogil:
         """Fires one event."""
         cdef crn_stream* stream = self.state.stream
-        cdef double total = 0, target
-        cdef Py_ssize_t j, n_reactions = self.state.network.n_reactions
-        for j in range(n_reactions):
-            total += self.state.propensity(j)
-            self.sums[j] = total
+        cdef double total = self.state.sum_propensities(self.sums), target
+        cdef Py_ssize_t j
         if total == 0:
             return CRN_EXHAUSTED
         if not isfinite(total):
@@ -32,7 +29,7 @@ cdef class Direct(Method):
 
         target = stream.variates.uniform[stream.n_used] * total
         stream.n_used += 1
-        for j in range(n_reactions):
+        for j in range(self.state.network.n_reactions):
             if target < self.sums[j]:
                 crn_apply(self.state.network, j, self.state.counts)
                 crn_stream_record(stream, j, limits)

@@ -54,7 +54,7 @@ cdef class Driver:
 
 
 cdef Goal make_goal(double t_end, max_events, double record_from) except *
-cdef bint turn_is_over(Turn* turn) noexcept nogil
+cdef bint turn_is_over(Turn* turn, Driver driver) noexcept nogil
 
 
 cdef inline void end_turn(Turn* turn) noexcept nogil:

@@ -18,8 +18,10 @@ OUTCOMES = (
 
 # The driver hands back to Python this often, for Ctrl-C and progress. Pauses do not change a run.
 cdef double TURN_SECONDS = 0.05
+# A step may go through every reaction, so a large model's clock is looked at after each.
 cdef enum:
     STEPS_PER_LOOK_AT_CLOCK = 64
+    REACTIONS_PER_STEP = 64
 
 # A run explodes if it has fired this many events, each of its last doublings of that number took about
 # no longer than the one before, and at that pace it would pass 2^53 events before its end.
@@ -76,7 +78,7 @@ cdef class Driver:
         """Goes on until the run ends, which it reports, or the turn does, or its lane is out of events."""
         cdef const int64_t* counts = self.run.state.counts
         self.starved = False
-        while not turn_is_over(turn):
+        while not turn_is_over(turn, self):
             if self.sampler is not None and (
                 self.sampler.next_time <= self.settled or self.sampler.next_time < self.limits.pending
             ):
@@ -144,7 +146,7 @@ cdef class Driver:
     cdef int reach_time_limit(self) except -1 nogil:
         cdef bint ends = self.limits.time == self.goal.t_end
         # A rejection method may not have noticed yet that nothing can fire.
-        if self.goal.t_end == INFINITY and not self.run.state.can_fire():
+        if self.goal.t_end == INFINITY and not self.run.method.can_fire():
             return EXHAUSTED
         if self.limits.time == DBL_MAX and not ends:
             return CLOCK_OVERFLOW
@@ -152,7 +154,7 @@ cdef class Driver:
         if self.limits.time == self.goal.record_from:
             self.begin_recording()
         if ends:
-            return T_END if self.run.state.can_fire() else EXHAUSTED
+            return T_END if self.run.method.can_fire() else EXHAUSTED
         return UNFINISHED
 
     cdef int begin_recording(self) except -1 nogil:
@@ -170,6 +172,7 @@ cdef class Driver:
             self.n_events >= EXPLOSION_EVENTS
             and n_steady >= EXPLOSION_DOUBLINGS
             and self.goal.t_end - time > DOUBLINGS_OUT_OF_REACH * duration
+            and (self.watch is None or not self.watch.could_grow_true(self.run.state.counts))
         )
 
 
@@ -177,14 +180,15 @@ cdef Goal make_goal(double t_end, max_events, double record_from) except *:
     return Goal(t_end, -1 if max_events is None else max_events, record_from)
 
 
-cdef bint turn_is_over(Turn* turn) noexcept nogil:
+cdef bint turn_is_over(Turn* turn, Driver driver) noexcept nogil:
     """Counts a step. Once true, stays true."""
     cdef timespec now
     cdef double seconds
     if turn.n_steps < 0:
         return True
-    turn.n_steps += 1
-    if turn.n_steps % STEPS_PER_LOOK_AT_CLOCK == 0:
+    turn.n_steps += 1 + driver.run.state.network.n_reactions // REACTIONS_PER_STEP
+    if turn.n_steps >= STEPS_PER_LOOK_AT_CLOCK:
+        turn.n_steps = 0
         clock_gettime(CLOCK_MONOTONIC, &now)
         seconds = now.tv_sec + 1e-9 * now.tv_nsec
         if turn.deadline == 0:

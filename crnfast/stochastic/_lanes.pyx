@@ -56,13 +56,14 @@ cdef class Lane(Method):
     cdef int advance(self, crn_limits* limits) noexcept nogil:
         cdef const crn_network* network = self.state.network
         cdef Py_ssize_t j
-        cdef double time, total
+        cdef double time
         while self.step < CRN_LANE_STEPS:
             j, time = self.lanes.events[self.step][self.index], self.lanes.times[self.step][self.index]
             if j == network.n_reactions:
-                total = self.total_propensity()
-                if total == 0 or not isfinite(total):
-                    return CRN_EXHAUSTED if total == 0 else CRN_NOT_FINITE
+                if not self.state.can_fire():
+                    return CRN_EXHAUSTED
+                if not isfinite(self.state.sum_propensities(NULL)):
+                    return CRN_NOT_FINITE
             if time > limits.time:
                 limits.pending = time
                 return CRN_AT_TIME
@@ -73,13 +74,6 @@ cdef class Lane(Method):
                 if crn_stream_record(self.state.stream, j, limits):
                     return CRN_PAUSED
         return CRN_STARVED
-
-    cdef double total_propensity(self) noexcept nogil:
-        cdef double total = 0
-        cdef Py_ssize_t j
-        for j in range(self.state.network.n_reactions):
-            total += self.state.propensity(j)
-        return total
 
 
 cdef class LaneMembers(Members):
@@ -127,7 +121,7 @@ cdef class LaneMembers(Members):
 
     cdef bint work(self, Driver driver, Turn* turn) except -1 nogil:
         cdef Py_ssize_t index
-        while not turn_is_over(turn):
+        while not turn_is_over(turn, driver):
             if not self.unserved:
                 for index in range(CRN_LANES):
                     if not self.active >> index & 1 and self.driver_at[index] != NULL:

@@ -37,7 +37,7 @@ cdef class Members:
         return done
 
     cdef bint work(self, Driver driver, Turn* turn) except -1 nogil:
-        while not turn_is_over(turn):
+        while not turn_is_over(turn, driver):
             if self.current < 0:
                 self.current = self.start_next(driver)
                 if self.current < 0:

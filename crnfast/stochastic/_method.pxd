@@ -13,8 +13,10 @@ cdef class State:
     cdef int64_t* counts
     cdef double* rates
     cdef int isa
+    cdef Py_ssize_t last_able  # To fire.
 
     cdef double propensity(self, Py_ssize_t j) noexcept nogil
+    cdef double sum_propensities(self, double* sums) noexcept nogil
     cdef bint can_fire(self) noexcept nogil
     cdef int64_t events_before_overflow(self) noexcept nogil
 
@@ -27,6 +29,9 @@ cdef class Method:
     cdef void changed(self) noexcept nogil
     cdef void forget(self) noexcept nogil
     cdef int review(self) except -1 nogil
-    cdef double work(self) noexcept nogil
+    cdef bint can_fire(self) noexcept nogil
+    cdef double predicted(self) noexcept nogil
+    cdef double spent(self) noexcept nogil
+    cdef void shed(self) noexcept
     cdef object save(self)
     cdef int restore(self, saved) except -1

@@ -24,20 +24,33 @@ cdef class State:
     cdef double propensity(self, Py_ssize_t j) noexcept nogil:
         return crn_propensity(self.network, j, self.rates[j], self.counts)
 
-    cdef bint can_fire(self) noexcept nogil:
+    cdef double sum_propensities(self, double* sums) noexcept nogil:
+        """The total, with the running sums in `sums` unless that is NULL."""
+        cdef double total = 0
         cdef Py_ssize_t j
         for j in range(self.network.n_reactions):
-            if self.propensity(j) != 0:
+            total += self.propensity(j)
+            if sums != NULL:
+                sums[j] = total
+        return total
+
+    cdef bint can_fire(self) noexcept nogil:
+        cdef Py_ssize_t _
+        for _ in range(self.network.n_reactions):
+            if self.propensity(self.last_able) != 0:
                 return True
+            self.last_able = self.last_able + 1 if self.last_able + 1 < self.network.n_reactions else 0
         return False
 
     cdef int64_t events_before_overflow(self) noexcept nogil:
         """How many events are sure to keep every count exact. Methods need no check of their own."""
-        cdef int64_t largest = 0
+        cdef int64_t n_events = max_count, rise
         cdef Py_ssize_t species
         for species in range(self.network.n_species):
-            largest = max(largest, self.counts[species])
-        return (max_count - largest) // self.compiled.largest_change
+            rise = self.compiled.largest_rise[species]
+            if rise:
+                n_events = min(n_events, (max_count - self.counts[species]) // rise)
+        return n_events
 
 
 cdef class Method:
@@ -64,9 +77,19 @@ cdef class Method:
         """Runs once when a block of variates is used up: the place to adapt to the work that it took."""
         return 0
 
-    cdef double work(self) noexcept nogil:
-        """What the events of that block cost with this method, or would have, in the units of _auto.pyx."""
+    cdef bint can_fire(self) noexcept nogil:
+        return self.state.can_fire()
+
+    cdef double predicted(self) noexcept nogil:
+        """What the events of that block would cost with this method, in the units of _auto.pyx."""
         return 0
+
+    cdef double spent(self) noexcept nogil:
+        """What they did cost, if this method fired them."""
+        return self.predicted()
+
+    cdef void shed(self) noexcept:
+        """Frees memory that can be claimed again without changing the run."""
 
     cdef object save(self):
         return self.arena.save()

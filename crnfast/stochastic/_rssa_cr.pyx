@@ -7,7 +7,7 @@ al. 2009). Its bound is the owner's exact count times the sum of its members' pa
 change to an owner is one update however many reactions it has.
 """
 
-from libc.math cimport isfinite
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from crnfast.stochastic._arena cimport Arena
@@ -15,17 +15,17 @@ from crnfast.stochastic._compiled cimport CompiledNetwork
 from crnfast.stochastic._method cimport Method, State
 from crnfast.stochastic._ssa cimport (
     CRN_AT_TIME, CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_PAUSED, crn_limits, crn_network, crn_partial,
-    crn_propensity, crn_slack, crn_stream, crn_stream_record, crn_stream_wait
+    crn_slack, crn_stream, crn_stream_record, crn_stream_wait
 )
-from crnfast.stochastic._sum_tree cimport Shape, tree_add, tree_find, tree_rebuild, tree_set, tree_shape
+from crnfast.stochastic._sum_tree cimport Shape, tree_find, tree_rebuild, tree_set, tree_shape
 
 import numpy as np
 
-# Group bounds are rounded up to whole units. The unit is reset when their total leaves this range.
-cdef int64_t LEAST_TOTAL = 2**24, MOST_TOTAL = 2**60
+# The driver gets to look at the clock after this many partial bounds, which one event may renew.
+cdef Py_ssize_t MOST_RENEWALS_UNSEEN = 2**16
 
 # Work, in the units of _auto.pyx.
-cdef double DRAW_COST = 22, LEVEL_COST = 10, CHANGE_COST = 7, PARTNER_COST = 12
+cdef double EVENT_COST = 40, LEVEL_COST = 14, RENEWAL_COST = 14
 
 
 cdef struct Group:
@@ -44,9 +44,8 @@ cdef struct Species:
 
 
 cdef struct Totals:
-    int64_t units
-    double units_per_rate  # Zero if the bounds overflowed.
-    bint too_large
+    double bound
+    int64_t n_renewals, n_renewals_before  # Of partial bounds, in this block of variates and the last.
 
 
 cdef class Groups:
@@ -106,7 +105,7 @@ cdef class RssaCr(Method):
     cdef const crn_network* network
     cdef Shape shape
     cdef Totals* totals
-    cdef int64_t* group_tree
+    cdef double* group_tree
     cdef double* member_trees
     cdef Species* species
     cdef int64_t* caps
@@ -117,18 +116,19 @@ cdef class RssaCr(Method):
         self.network = state.network
         self.shape = tree_shape(n_groups)
         self.totals = <Totals*>self.arena.claim(sizeof(Totals))
-        self.group_tree = <int64_t*>self.arena.claim(self.shape.n_entries * sizeof(int64_t))
+        self.group_tree = <double*>self.arena.claim(self.shape.n_entries * sizeof(double))
         self.member_trees = <double*>self.arena.claim(self.layout.n_entries * sizeof(double))
         self.species = <Species*>self.arena.claim(n_groups * sizeof(Species))
         self.caps = <int64_t*>self.arena.claim(n_groups * sizeof(int64_t))
 
     cdef int advance(self, crn_limits* limits) noexcept nogil:
         cdef crn_stream* stream = self.state.stream
+        cdef int64_t most_renewals = self.totals.n_renewals + MOST_RENEWALS_UNSEEN
         cdef int32_t j
-        while stream.n_used < CRN_BLOCK:
-            if self.totals.units == 0:
-                return CRN_EXHAUSTED if self.totals.units_per_rate else CRN_NOT_FINITE
-            if not crn_stream_wait(stream, self.totals.units / self.totals.units_per_rate, limits):
+        while stream.n_used < CRN_BLOCK and self.totals.n_renewals < most_renewals:
+            if not 0 < self.totals.bound < INFINITY:
+                return CRN_EXHAUSTED if self.totals.bound == 0 else CRN_NOT_FINITE
+            if not crn_stream_wait(stream, self.totals.bound, limits):
                 return CRN_AT_TIME
             j = self.draw(stream.variates.uniform[stream.n_used], stream.variates.uniform[stream.n_used + 1])
             stream.n_used += 2
@@ -139,20 +139,16 @@ cdef class RssaCr(Method):
         return CRN_PAUSED
 
     cdef inline int32_t draw(self, double for_group, double for_member) noexcept nogil:
-        """The reaction that fires, or -1 if the candidate is rejected."""
-        cdef int64_t units = <int64_t>(for_group * self.totals.units)
-        cdef Py_ssize_t leaf = tree_find(self.group_tree, self.shape, &units), owner = leaf - self.shape.first_leaf
+        """The reaction that fires, or -1 if the candidate is rejected or rounding has led astray."""
+        cdef double offset = for_group * self.totals.bound
+        cdef Py_ssize_t entry = tree_find(self.group_tree, self.shape, &offset), owner = entry - self.shape.first_leaf
+        if entry >= self.shape.n_entries or self.group_tree[entry] == 0:
+            return -1
         cdef const Group* group = &self.layout.groups[owner]
-        cdef double partial_sum = self.species[owner].partial_sum, offset = for_member * partial_sum
-        cdef Py_ssize_t entry = tree_find(self.member_trees + group.start, group.shape, &offset)
-        if entry >= group.shape.n_entries:
-            return -1
-        cdef int32_t j = self.layout.reaction_at[group.start + entry]
-        if j < 0:
-            return -1
-        # The offset is uniform over the member's share of the group's rounded bound.
-        cdef double propensity = crn_propensity(self.network, j, self.state.rates[j], self.state.counts)
-        if offset / partial_sum * self.group_tree[leaf] < propensity * self.totals.units_per_rate:
+        offset = for_member * self.species[owner].partial_sum
+        entry = tree_find(self.member_trees + group.start, group.shape, &offset)
+        cdef int32_t j = self.layout.reaction_at[group.start + entry] if entry < group.shape.n_entries else -1
+        if j >= 0 and offset < crn_partial(self.network, j, self.state.rates[j], self.state.counts):
             return j
         return -1
 
@@ -168,11 +164,6 @@ cdef class RssaCr(Method):
             if groups[species].first_partner < groups[species + 1].first_partner:
                 if not self.species[species].low <= counts[species] <= self.caps[species]:
                     self.renew(species)
-        # Staying near the edge that was crossed leaves room for a total that swings back and forth.
-        if self.totals.too_large:
-            self.reset_unit(MOST_TOTAL >> 5)
-        elif self.totals.units < LEAST_TOTAL:
-            self.reset_unit(LEAST_TOTAL << 5)
 
     cdef inline void renew(self, Py_ssize_t species) noexcept nogil:
         """Centres an interval on the count, and renews the partial bounds that use it."""
@@ -180,6 +171,7 @@ cdef class RssaCr(Method):
         cdef const Member* member
         cdef Py_ssize_t k
         self.centre(species)
+        self.totals.n_renewals += groups[species + 1].first_partner - groups[species].first_partner
         for k in range(groups[species].first_partner, groups[species + 1].first_partner):
             member = &self.layout.partners[k]
             self.species[member.owner].partial_sum = tree_set(
@@ -198,30 +190,8 @@ cdef class RssaCr(Method):
     cdef inline double group_bound(self, Py_ssize_t owner) noexcept nogil:
         return self.state.counts[owner] * self.species[owner].partial_sum
 
-    cdef inline int64_t group_units(self, Py_ssize_t owner) noexcept nogil:
-        cdef double bound = self.group_bound(owner), units = bound * self.totals.units_per_rate
-        return <int64_t>(units if units < MOST_TOTAL else MOST_TOTAL) + (bound > 0)
-
     cdef inline void weigh(self, Py_ssize_t owner) noexcept nogil:
-        cdef Py_ssize_t leaf = self.shape.first_leaf + owner
-        cdef int64_t added = self.group_units(owner) - self.group_tree[leaf]
-        if self.totals.units + added >= MOST_TOTAL:
-            self.totals.too_large = True
-            return
-        self.totals.units += added
-        tree_add(self.group_tree, leaf, added)
-
-    cdef void reset_unit(self, int64_t units) noexcept nogil:
-        cdef Py_ssize_t owner, n_groups = self.network.n_species + 1
-        cdef double total = 0
-        for owner in range(n_groups):
-            total += self.group_bound(owner)
-        self.totals[0] = Totals(0, 0, False)
-        if isfinite(total):
-            self.totals.units_per_rate = units / (total + 1e-280)
-            for owner in range(n_groups):
-                self.group_tree[self.shape.first_leaf + owner] = self.group_units(owner)
-            self.totals.units = tree_rebuild(self.group_tree, self.shape)
+        self.totals.bound = tree_set(self.group_tree, self.shape.first_leaf + owner, self.group_bound(owner))
 
     cdef void changed(self) noexcept nogil:
         cdef const Group* groups = self.layout.groups
@@ -233,24 +203,37 @@ cdef class RssaCr(Method):
             self.member_trees[groups[members[j].owner].start + members[j].entry] = self.partial_bound(j)
         for owner in range(n_groups):
             self.species[owner].partial_sum = tree_rebuild(self.member_trees + groups[owner].start, groups[owner].shape)
-        self.reset_unit(LEAST_TOTAL << 18)
+            self.group_tree[self.shape.first_leaf + owner] = self.group_bound(owner)
+        self.totals[0] = Totals(tree_rebuild(self.group_tree, self.shape), 0, 0)
 
-    cdef double work(self) noexcept nogil:
-        """Judged from the last few events, with each count as a random walk across its interval."""
+    cdef bint can_fire(self) noexcept nogil:
+        """Intervals never reach down to where a reaction would lack reactants."""
+        return self.totals.bound != 0
+
+    cdef int review(self) except -1 nogil:
+        self.totals.n_renewals_before, self.totals.n_renewals = self.totals.n_renewals, 0
+        return 0
+
+    cdef double predicted(self) noexcept nogil:
+        """Judged from the last two events, with each count as a random walk across its interval."""
         cdef const crn_stream* stream = self.state.stream
         cdef const Group* groups = self.layout.groups
-        cdef Py_ssize_t n_sampled = min(stream.n_fired, 2), n_levels = 1, entry = self.shape.first_leaf, change, species
-        cdef double updates = 0, steps
-        cdef int32_t j
-        while entry >= 8:
-            entry = (entry >> 3) - 1
-            n_levels += 1
-        for entry in range(stream.n_fired - n_sampled, stream.n_fired):
-            j = stream.events[entry]
+        cdef Py_ssize_t n_sampled = min(stream.n_fired, 2), k, j, change, species
+        cdef double n_renewals = 0, steps
+        for k in range(stream.n_fired - n_sampled, stream.n_fired):
+            j = stream.events[k]
             for change in range(self.network.change_start[j], self.network.change_start[j + 1]):
                 species = self.network.change_species[change]
                 steps = 1 + crn_slack(self.network, self.state.counts[species])
-                updates += CHANGE_COST + PARTNER_COST * (
-                    groups[species + 1].first_partner - groups[species].first_partner
-                ) / (steps * steps)
-        return stream.n_fired * (DRAW_COST + LEVEL_COST * n_levels + updates / max(n_sampled, 1))
+                n_renewals += (groups[species + 1].first_partner - groups[species].first_partner) / (steps * steps)
+        return self.cost(n_renewals * stream.n_fired / max(n_sampled, 1))
+
+    cdef double spent(self) noexcept nogil:
+        return self.cost(self.totals.n_renewals_before)
+
+    cdef inline double cost(self, double n_renewals) noexcept nogil:
+        cdef Py_ssize_t n_levels = 1, entry = self.shape.first_leaf
+        while entry >= 8:
+            entry = (entry >> 3) - 1
+            n_levels += 1
+        return self.state.stream.n_fired * (EVENT_COST + LEVEL_COST * n_levels) + n_renewals * RENEWAL_COST

@@ -4,7 +4,7 @@ from crnfast.stochastic._method cimport Method, State
 
 
 cdef struct Position:
-    uint64_t seed, run, leg
+    uint64_t seed, run, leg, n_branches
     double time
     int64_t safe_events  # That cannot overflow a count.
 

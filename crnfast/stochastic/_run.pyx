@@ -41,10 +41,18 @@ cdef class Run:
         self.place(time, doubles(counts, self.state.network.n_species), doubles(rates, self.state.network.n_reactions))
         self.take_up()
 
-    def branch(self, uint64_t number):
-        """Leaves this stream for another, which `number` picks."""
-        self.reseed(self.position.seed, self.position.run, crn_mix(crn_mix(self.position.leg + 1) + number) >> 2)
+    def branch_from(self, Run parent):
+        """Leaves the stream of `parent`, whose copy this is, for one that no other branch of it has."""
+        cdef uint64_t leg = crn_mix(parent.position.leg + 1), time_bits
+        memmove(&time_bits, &parent.position.time, sizeof(double))
+        leg = crn_mix(crn_mix(leg + parent.position.n_branches) + time_bits)
+        parent.position.n_branches += 1
+        self.reseed(self.position.seed, self.position.run, leg >> 2)
         self.take_up()
+
+    def shed(self):
+        """Frees what can be made again, for a run that is only kept in case it is continued."""
+        self.method.shed()
 
     cdef void reseed(self, uint64_t seed, uint64_t run, uint64_t leg) noexcept nogil:
         self.position.seed, self.position.run, self.position.leg = seed, run, leg

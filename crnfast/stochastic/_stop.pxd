@@ -9,7 +9,7 @@ cdef class Condition:
     cdef Py_ssize_t n_species
     cdef const uint8_t[::1] watched
     cdef const int32_t[::1] species
-    cdef const double[::1] largest_fall, largest_rise
+    cdef const int32_t[::1] largest_fall, largest_rise
 
 
 cdef class Watch:
@@ -23,4 +23,6 @@ cdef class Watch:
 
     cdef double value(self, const int64_t* counts) noexcept nogil
     cdef bint stays_false(self, const int64_t* counts, int64_t n_events) noexcept nogil
+    cdef bint could_grow_true(self, const int64_t* counts) noexcept nogil
+    cdef bint is_false_throughout(self) noexcept nogil
     cdef int64_t events_until_check(self, const int64_t* counts) noexcept nogil

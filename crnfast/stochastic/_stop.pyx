@@ -9,6 +9,7 @@ from crnfast.stochastic._compiled cimport CompiledNetwork
 import numpy as np
 
 cdef int64_t MOST_REACH = 2**20
+cdef double MOST_GROWTH = 1024
 
 
 cdef class Condition:
@@ -24,10 +25,9 @@ cdef class Condition:
         watched = np.zeros(n_reactions + 1, dtype=np.uint8)
         watched[np.repeat(np.arange(n_reactions), np.diff(arrays.change_start))[read]] = 1
         self.watched = watched
-        fall, rise = np.zeros((2, self.n_species))
-        np.minimum.at(fall, arrays.change_species[read], arrays.change_amount[read])
-        np.maximum.at(rise, arrays.change_species[read], arrays.change_amount[read])
-        self.largest_fall, self.largest_rise = fall, rise
+        fall = np.zeros(self.n_species, dtype=np.int32)
+        np.minimum.at(fall, arrays.change_species, arrays.change_amount)
+        self.largest_fall, self.largest_rise = fall, compiled.largest_rise
 
 
 cdef class Watch:
@@ -49,12 +49,24 @@ cdef class Watch:
         return value
 
     cdef bint stays_false(self, const int64_t* counts, int64_t n_events) noexcept nogil:
-        cdef double low, high
         cdef Py_ssize_t k, species
         for k in range(self.condition.species.shape[0]):
             species = self.condition.species[k]
-            self.low[species] = max(counts[species] + n_events * self.condition.largest_fall[species], 0.0)
+            self.low[species] = max(counts[species] + n_events * self.condition.largest_fall[species], 0)
             self.high[species] = counts[species] + n_events * self.condition.largest_rise[species]
+        return self.is_false_throughout()
+
+    cdef bint could_grow_true(self, const int64_t* counts) noexcept nogil:
+        """Whether the condition may hold once some counts have grown as far as a run can take them."""
+        cdef Py_ssize_t k, species
+        for k in range(self.condition.species.shape[0]):
+            species = self.condition.species[k]
+            self.low[species] = counts[species]
+            self.high[species] = counts[species] * (MOST_GROWTH if self.condition.largest_rise[species] else 1)
+        return not self.is_false_throughout()
+
+    cdef bint is_false_throughout(self) noexcept nogil:
+        cdef double low, high
         self.condition.tape.enclose(self.low, self.high, self.parameters, 0, self.scratch, &low, &high)
         return low == 0 and high == 0
 

@@ -3,11 +3,7 @@
 # Node n is entries 8n to 8n + 7, and entry e holds the sum of node e + 1. The leaves, all at one
 # depth, are the entries from `first_leaf` on.
 
-from libc.stdint cimport int32_t, int64_t
-
-ctypedef fused weight:
-    int64_t
-    double
+from libc.stdint cimport int32_t
 
 
 cdef struct Shape:
@@ -22,19 +18,19 @@ cdef inline Shape tree_shape(Py_ssize_t n_leaves) noexcept nogil:
     return Shape(first_leaf, first_leaf + (max(n_leaves, 1) + 7) // 8 * 8)
 
 
-cdef inline weight node_sum(const weight* w) noexcept nogil:
+cdef inline double node_sum(const double* w) noexcept nogil:
     return ((w[0] + w[1]) + (w[2] + w[3])) + ((w[4] + w[5]) + (w[6] + w[7]))
 
 
-cdef inline Py_ssize_t tree_find(const weight* tree, Shape shape, weight* target) noexcept nogil:
+cdef inline Py_ssize_t tree_find(const double* tree, Shape shape, double* target) noexcept nogil:
     """The entry of the leaf that `target` falls in, which is left as the offset into that leaf.
 
     Rounding can lead to an empty leaf, or to an entry past the end.
     """
     cdef Py_ssize_t entry = 0, child
-    cdef const weight* w
-    cdef weight before[8]
-    cdef weight rest = target[0]
+    cdef const double* w
+    cdef double before[8]
+    cdef double rest = target[0]
     before[0] = 0
     while True:
         w = tree + entry
@@ -60,23 +56,21 @@ cdef inline Py_ssize_t tree_find(const weight* tree, Shape shape, weight* target
     return entry
 
 
-cdef inline void tree_add(int64_t* tree, Py_ssize_t entry, int64_t amount) noexcept nogil:
-    """Adds to a leaf. Whole numbers allow this shortcut, since their sums cannot drift."""
-    while entry >= 0:
-        tree[entry] += amount
-        entry = (entry >> 3) - 1
-
-
 cdef inline double tree_set(double* tree, Py_ssize_t entry, double value) noexcept nogil:
-    """Sets a leaf and returns the total. Sums are taken afresh, so they cannot drift."""
+    """Sets a leaf and returns the total. Sums are taken afresh, so they cannot drift.
+
+    They equal `node_sum` to the bit, but need not wait for the entry that was just stored.
+    """
     while entry >= 0:
         tree[entry] = value
-        value = node_sum(tree + (entry & ~7))
+        value = ((value + tree[entry ^ 1]) + (tree[entry ^ 2] + tree[entry ^ 3])) + (
+            (tree[entry ^ 4] + tree[entry ^ 5]) + (tree[entry ^ 6] + tree[entry ^ 7])
+        )
         entry = (entry >> 3) - 1
     return value
 
 
-cdef inline weight tree_rebuild(weight* tree, Shape shape) noexcept nogil:
+cdef inline double tree_rebuild(double* tree, Shape shape) noexcept nogil:
     """Sums the leaves, and returns the total."""
     cdef Py_ssize_t node
     for node in range(shape.n_entries // 8 - 1, 0, -1):

@@ -6,6 +6,7 @@ caps. A candidate is one look-up. A count that passes its cap only adds tickets;
 the table is rebuilt, which happens once rejections have cost more than a new table would.
 """
 
+from libc.float cimport DBL_MIN
 from libc.math cimport isfinite
 from libc.stdint cimport INT64_MAX, int32_t, int64_t
 
@@ -24,6 +25,7 @@ cdef extern from "thinning.h" nogil:
         const crn_ticket* tickets
         int32_t n_tickets
         double quantum
+        const double* rates
         const double* quantum_per_rate
         const int64_t* caps
 
@@ -67,7 +69,7 @@ cdef class Thinning(Method):
 
     def __cinit__(self, State state):
         cdef Py_ssize_t n_reactions = state.network.n_reactions, spare
-        self.capacity = 2 * table_size(state.network, n_reactions) + 8 * LEAST_TICKETS
+        self.capacity = 2 * table_size(state.network, n_reactions) + 2 * LEAST_TICKETS
         self.ledger = <Ledger*>self.arena.claim(sizeof(Ledger))
         self.tickets = <crn_ticket*>self.arena.claim(self.capacity * sizeof(crn_ticket))
         self.held = <int32_t*>self.arena.claim(n_reactions * sizeof(int32_t))
@@ -85,7 +87,9 @@ cdef class Thinning(Method):
             return CRN_NOT_FINITE
         if self.ledger.n_tickets == 0:
             return CRN_EXHAUSTED
-        table = crn_thinning(self.tickets, self.ledger.n_tickets, self.ledger.quantum, self.quantum_per_rate, self.caps)
+        table = crn_thinning(
+            self.tickets, self.ledger.n_tickets, self.ledger.quantum, self.state.rates, self.quantum_per_rate, self.caps
+        )
         status = crn_thinning_advance(self.state.isa, &table, self.state.network, self.state.counts, stream, limits)
         if status != CRN_OVER_CAP:
             return status
@@ -129,7 +133,7 @@ cdef class Thinning(Method):
         self.ledger.n_tickets = 0
         self.ledger.due += self.ledger.debt
         self.ledger.upkeep = self.ledger.waste = self.ledger.debt = 0
-        self.ledger.quantum = total / table_size(network, n_active) + 1e-300
+        self.ledger.quantum = total / table_size(network, n_active) + DBL_MIN
         if isfinite(total):
             for j in range(network.n_reactions):
                 self.cover(j, self.bounds[j])
@@ -180,5 +184,5 @@ cdef class Thinning(Method):
         self.ledger.upkeep += work
         self.ledger.debt += work
 
-    cdef double work(self) noexcept nogil:
+    cdef double spent(self) noexcept nogil:
         return self.ledger.work

@@ -120,6 +120,6 @@ cdef class Vector(Method):
             self.state.isa, &self.kernel, self.state.network, self.state.counts, self.state.stream, limits
         )
 
-    cdef double work(self) noexcept nogil:
+    cdef double predicted(self) noexcept nogil:
         cdef bint unrolled = self.kernel.shape.n_vectors <= CRN_VECTOR_UNROLLED
         return self.state.stream.n_fired * ((12 if unrolled else 16) + 0.38 * self.layout.width)

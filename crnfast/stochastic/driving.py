@@ -36,8 +36,10 @@ def failure(outcome: str, model: Network, run: Run) -> SimulationError:
     if outcome == "clock_overflow":
         return SimulationError(f"the wait for the next event overflows the clock {when}; give a t_end")
     if outcome == "count_overflow":
+        species, amounts = model.arrays.change_species, model.arrays.change_amount
+        next_counts = run.counts().astype(np.int64)[species] + amounts
         return CountOverflowError(
-            f"the count of {model.species[run.counts().argmax()]} is about to pass 2^53 {when}, "
+            f"the count of {model.species[species[next_counts.argmax()]]} is about to pass 2^53 {when}, "
             "and would no longer be exact; end the run earlier or check the reactions that make it"
         )
     fastest = model.reaction_names[np.argmax(run.propensities())]

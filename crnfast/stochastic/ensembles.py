@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from crnfast._runtime.arguments import whole_number
 from crnfast._runtime.memory import require_memory
@@ -25,8 +26,9 @@ from crnfast.stochastic.rounding import check_rounding
 from crnfast.stochastic.span import checked_span
 from crnfast.stochastic.workers import check_executor, count_workers, run_parts
 
-# Lanes go through every reaction and species for every event. Past this, other methods are usually quicker.
-MOST_REACTIONS_FOR_LANES, MOST_SPECIES_FOR_LANES = 100, 60
+# Lanes go through every reaction and species for every event. Up to the first of these sizes that beats any
+# single-run method, and up to the second it does unless counts are high enough to suit thinning.
+SMALL_SIZE, MEDIUM_SIZE, HIGH_COUNT = 60, 160, 30
 MOST_RUNS_IN_PART = 4096
 MOST_BYTES_IN_PART = 8 << 20
 MOST_THREADS = 4096
@@ -79,19 +81,13 @@ def ensemble(
     check_rounding(rounding)
     check_executor(executor)
     _check_reporting(per_run, trace, on_error)
-    if (
-        method == "auto"
-        and len(model.reactions) <= MOST_REACTIONS_FOR_LANES
-        and len(model.species) <= MOST_SPECIES_FOR_LANES
-    ):
-        method = "lanes"
     sweep = checked_sweep(None if runs is None else whole_number("runs", runs, least=1), parameters, initial)
     state, t_start, leg, _ = origin_of(start, t_start, model)
     names = prepared.outputs(outputs).names
     span = checked_span(t_start, t_end, times, n_points, max_events, stop_when, trace, trace_from, len(names))
     job = Job(
         model=model,
-        method=method,
+        method="lanes" if method == "auto" and _suits_lanes(model, sweep, state) else method,
         seed=checked_seed(seed),
         leg=leg,
         state=state,
@@ -110,6 +106,14 @@ def ensemble(
         count_workers(executor) if threads is None else whole_number("threads", threads, 1, MOST_THREADS)
     )
     return _run(job, sweep, names, executor, n_workers)
+
+
+def _suits_lanes(model: Network, sweep: Sweep, state: NDArray[np.float64] | None) -> bool:
+    """Leaves out the values that vary, so that a member does not depend on the others."""
+    size = len(model.arrays.change_start) - 1 + len(model.species)
+    if not SMALL_SIZE < size <= MEDIUM_SIZE:
+        return size <= SMALL_SIZE
+    return bool(model.swept_values(sweep.common(), state).initial.mean() < HIGH_COUNT)
 
 
 def _check_reporting(per_run: object, trace: object, on_error: str) -> None:
@@ -152,7 +156,7 @@ def _run(job: Job, sweep: Sweep, names: tuple[str, ...], executor: Any, n_worker
     values_bytes = 8 * sum(map(len, job.model.values())) if sweep.varies or job.rounding == "random" else 0
     # Threads write kept runs in place. Otherwise a part holds its own.
     part_bytes = values_bytes + (1 if job.keep_runs and executor is None else run_bytes)
-    least = N_LANES if job.method == "lanes" else 1
+    least = 1 if job.method != "lanes" else N_LANES if 2 * runs > N_LANES * n_workers else N_LANES // 2
     n_workers = min(n_workers, -(-runs // least))
     require_memory(
         n_workers * min(least, runs) * part_bytes if executor is None else 0,
@@ -176,7 +180,7 @@ def _run(job: Job, sweep: Sweep, names: tuple[str, ...], executor: Any, n_worker
         run_parts(job, _parts(sweep, n_workers, least, most), tally, executor, n_workers, collect)
 
     return Ensemble(
-        times=job.span.times,
+        times=job.span.times.copy(),
         names=names,
         species=job.model.species,
         runs=runs,

@@ -172,18 +172,20 @@ class _Runner:
             self._fail(member, failure(status, job.model, run))
         elif job.per_run is not None:
             result = Result(
-                np.nan_to_num(job.span.times, nan=run.time) if job.span.open_ended else job.span.times,
-                self.tally.samples[member].copy(),
-                self.outputs.names,
-                job.model.species,
-                run.counts(),
-                run.time,
-                status,
-                int(self.tally.n_events[member]),
-                self._key(member),
-                job.method,
-                None if recorder is None else recorder.finish(run.time, status),
-                None,
+                times=np.nan_to_num(job.span.times, nan=run.time)
+                if job.span.open_ended
+                else job.span.times.copy(),
+                values=self.tally.samples[member].copy(),
+                names=self.outputs.names,
+                species=job.model.species,
+                final_state=run.counts(),
+                t_final=run.time,
+                status=status,
+                n_events=int(self.tally.n_events[member]),
+                _key=self._key(member),
+                method=job.method,
+                trace=None if recorder is None else recorder.finish(run.time, status),
+                _run=None,
             )
             try:
                 self.report.per_run[result.run] = job.per_run(result)

@@ -77,9 +77,9 @@ def simulate(
     driver = Driver(ssa, Sampler(n_species, tape, span.times, span.open_ended), prepared.watch(stop_when))
     table = np.empty((len(span.times), len(names)))
     recorder = None
-    if trace is not False and trace is not None:
+    if trace not in (False, None):
         header = prepared.header(t_start, counts, key, method, values.parameters)
-        recorder = open_recorder(header, None if trace is True else _checked_path(trace), bool(trace_times))
+        recorder = open_recorder(header, _path_of(trace), bool(trace_times))
     try:
         driver.aim(span.t_end, span.max_events, recorder, span.record_from, values.parameters, table)
         status = driver.take_turn() or drive(driver, t_start, span.t_end, span.max_events)
@@ -89,6 +89,7 @@ def simulate(
             recorder.abort()
         raise
     t_final = ssa.time
+    ssa.shed()
     if span.open_ended:
         span.times[-1] = t_final
     recorded = None if recorder is None else recorder.finish(t_final, status)
@@ -108,7 +109,9 @@ def simulate(
     )
 
 
-def _checked_path(trace: object) -> str | os.PathLike[str]:
+def _path_of(trace: object) -> str | os.PathLike[str] | None:
+    if trace is True or trace is np.True_:
+        return None
     if not isinstance(trace, str | os.PathLike):
         raise ArgumentTypeError(f"trace must be True, False or a path, not {trace!r}")
     return trace

@@ -56,7 +56,7 @@ class Simulator:
         self.n_events = 0
         self._values = model.values(parameters, initial, state=state)
         self._overrides = dict(override_items("parameters", parameters))
-        self._n_spawned = self._n_changes = 0
+        self._n_changes = 0
         counts = prepared.counts(self._values, rounding, key)
         self._adopt(prepared.run(method, key, t_start, counts, self._values.rates, earlier))
 
@@ -178,7 +178,7 @@ class Simulator:
         if duration is not None:
             if t_end is not None:
                 raise ArgumentError("give t_end or duration, not both")
-            if finite_number("duration", duration) < 0:
+            if (duration := finite_number("duration", duration)) < 0:
                 raise ArgumentError(f"duration must not be negative, and is {duration:g}")
             t_end = self._run.time + duration
         return checked_end(self._run.time, t_end)
@@ -213,9 +213,9 @@ class Simulator:
         lock = self._claim()
         try:
             overrides = self._overrides | dict(override_items("parameters", parameters))
-            by_name: Any = state if state is None or hasattr(state, "items") else None
-            whole: Any = self.state if state is by_name else state
-            values = self.model.values(overrides, by_name, state=whole, current=self._values)
+            named: Any = state if hasattr(state, "items") else None
+            whole: Any = self.state if state is None or named is not None else state
+            values = self.model.values(overrides, named, state=whole, current=self._values)
             # Random rounding must not repeat itself from one change to the next.
             seed, run, leg = self._run.key
             key = seed, run, leg ^ (self._n_changes + 1) << 32
@@ -235,9 +235,7 @@ class Simulator:
         """Copies with random streams of their own, independent of this one, each other and earlier spawns."""
         children = [self.copy() for _ in range(whole_number("n", n))]
         for child in children:
-            child._run.branch(self._n_spawned)
-            child._n_spawned = 0
-            self._n_spawned += 1
+            child._run.branch_from(self._run)
         return children
 
     def _as_start(self) -> Start:
@@ -247,7 +245,7 @@ class Simulator:
     def __getstate__(self) -> dict[str, Any]:
         lock = self._claim()
         try:
-            kept = ("model", "n_events", "_values", "_overrides", "_n_spawned", "_n_changes")
+            kept = ("model", "n_events", "_values", "_overrides", "_n_changes")
             return {name: getattr(self, name) for name in kept} | {"_run": copy.copy(self._run)}
         finally:
             lock.release()

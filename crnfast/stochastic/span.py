@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crnfast._runtime.arguments import finite_number, whole_number
+from crnfast._runtime.arguments import finite_number, real_array, whole_number
 from crnfast._runtime.memory import require_memory
-from crnfast.errors import ArgumentError, ArgumentTypeError
+from crnfast.errors import ArgumentError
 
 DEFAULT_POINTS = 101
 
@@ -60,9 +60,7 @@ def checked_end(t_start: float, t_end: float | None) -> float:
     if t_end is None:
         return math.inf
     if (t_end := finite_number("t_end", t_end)) < t_start:
-        raise ArgumentError(
-            f"t_end is {t_end:g}, before the start at {t_start:g}; it is a time, not a duration"
-        )
+        raise ArgumentError(f"t_end is {t_end}, before the start at {t_start}; it is a time, not a duration")
     return t_end
 
 
@@ -79,10 +77,7 @@ def _even_times(t_start: float, t_end: float, n_points: int | None, n_columns: i
 
 
 def _checked_times(times: ArrayLike, t_start: float, t_end: float) -> NDArray[np.float64]:
-    try:
-        grid = np.array(times, dtype=np.float64, ndmin=1)
-    except (TypeError, ValueError):
-        raise ArgumentTypeError("times must be a list of numbers") from None
+    grid = np.atleast_1d(real_array("times", times))
     if grid.ndim != 1 or len(grid) == 0:
         raise ArgumentError("times must be a flat list with at least one time")
     if not np.isfinite(grid).all():
@@ -90,9 +85,9 @@ def _checked_times(times: ArrayLike, t_start: float, t_end: float) -> NDArray[np
     if (grid[1:] < grid[:-1]).any():
         raise ArgumentError("times must be in rising order")
     if grid[0] < t_start:
-        raise ArgumentError(f"times begins at {grid[0]:g}, before the start at {t_start:g}")
+        raise ArgumentError(f"times begins at {grid[0]}, before the start at {t_start}")
     if grid[-1] > t_end:
-        raise ArgumentError(f"times reaches {grid[-1]:g}, past t_end at {t_end:g}")
+        raise ArgumentError(f"times reaches {grid[-1]}, past t_end at {t_end}")
     return grid
 
 
@@ -105,5 +100,5 @@ def _checked_trace_from(trace_from: float, trace: object, t_start: float, t_end:
         raise ArgumentError("trace_from needs a trace; give trace= too")
     trace_from = finite_number("trace_from", trace_from)
     if not t_start <= trace_from <= t_end:
-        raise ArgumentError(f"trace_from is {trace_from:g}, outside the run from {t_start:g} to {t_end:g}")
+        raise ArgumentError(f"trace_from is {trace_from}, outside the run from {t_start} to {t_end}")
     return trace_from

@@ -61,6 +61,8 @@ def check_destination(destination: AnyPath | None, *others: AnyPath | None) -> N
     """Refuses, before the work that it is for, a file that cannot be written or is one of the `others`."""
     if destination is None or _is_stream(path := as_path(destination)):
         return
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise ArgumentError(f"{path} would not be a workbook; end its name in .csv, which spreadsheets open")
     with file_errors("write", path):
         for other in map(as_path, filter(None, others)):
             if (

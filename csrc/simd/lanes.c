@@ -77,7 +77,10 @@ CRN_INLINE void sum_up(const crn_lanes *self, const crn_network *network, long l
         } else {
             for (long k = network->factor_start[j] + 1; k < network->factor_start[j + 1]; k++) {
                 const double *factor = counts + (long)network->factor_species[k] * CRN_LANES;
-                EACH_VECTOR propensity[v] *= REALS(factor, v) - (double)network->factor_offset[k];
+                EACH_VECTOR {
+                    const reals left = REALS(factor, v) - (double)network->factor_offset[k];
+                    propensity[v] *= (reals)((words)left & (words)(left > 0));
+                }
             }
             EACH_VECTOR total[v] += propensity[v] * REALS(first, v);
         }
@@ -105,6 +108,8 @@ CRN_INLINE void advance(crn_lanes *self, const crn_network *network, variates dr
     const double *rows = self->rows;
     double *counts = self->counts + lane, *sums = self->sums + lane;
 
+    for (int v = 0; v < n; v++)
+        draw(self, drawn, first + v);
     EACH_VECTOR WORDS(self->stalled + lane, v) = (words){0};
     for (int step = 0; step < CRN_LANE_STEPS; step++) {
         const variates *own = drawn[step] + first;
@@ -139,15 +144,13 @@ void CRN_SIMD(crn_lanes_advance)(crn_lanes *self, const crn_network *network, un
     for (int v = 0; v < VECTORS; v++)
         if (active >> v * CRN_WIDTH & ((1u << CRN_WIDTH) - 1))
             needed[n_needed++] = v;
-    /* Several vectors together hide each other's latency, but one alone is less work. */
-    if (2 * n_needed > VECTORS) {
-        for (int v = 0; v < VECTORS; v++)
-            draw(self, drawn, v);
+
+    /* Several vectors together hide each other's latency, but fewer are less work. */
+    if (2 * n_needed > VECTORS)
         advance(self, network, drawn, 0, VECTORS);
-        return;
-    }
-    for (int i = 0; i < n_needed; i++) {
-        draw(self, drawn, needed[i]);
-        advance(self, network, drawn, needed[i], 1);
-    }
+    else if (n_needed > 1 && needed[n_needed - 1] < VECTORS / 2)
+        advance(self, network, drawn, 0, VECTORS / 2);
+    else
+        for (int i = 0; i < n_needed; i++)
+            advance(self, network, drawn, needed[i], 1);
 }

@@ -8,6 +8,15 @@ enum { BATCH = 64 };
 
 static const double LARGEST_INT64 = 0x1p63 - 1024;
 
+/* Picks a ticket, and returns the point in its reaction's propensity that `uniform` stands for, in quanta. */
+CRN_INLINE double draw(const crn_ticket *tickets, double n_tickets, double uniform, int32_t *reaction)
+{
+    const double position = uniform * n_tickets;
+    const int32_t index = (int32_t)position;
+    *reaction = tickets[index].reaction;
+    return position + (tickets[index].rank - index);
+}
+
 /* Adds to a count, and returns the room that is left under its cap. */
 CRN_INLINE int64_t add(int64_t *counts, const int64_t *caps, int32_t species, int64_t amount)
 {
@@ -40,10 +49,8 @@ int CRN_SIMD(crn_thinning_advance)(const crn_thinning *self, const crn_network *
                 status = CRN_AT_TIME;
                 break;
             }
-            double position = uniform[i] * n_tickets;
-            int32_t index = (int32_t)position;
-            candidates[i] = tickets[index].reaction;
-            thresholds[i] = (position + (tickets[index].rank - index)) * quantum_per_rate[candidates[i]];
+            const double quanta = draw(tickets, n_tickets, uniform[i], &candidates[i]);
+            thresholds[i] = quanta * quantum_per_rate[candidates[i]];
             __builtin_prefetch(&reactions[candidates[i]]);
         }
 
@@ -58,7 +65,9 @@ int CRN_SIMD(crn_thinning_advance)(const crn_thinning *self, const crn_network *
             int64_t product, accepted, room = 0;
             if (CRN_RARELY(__builtin_mul_overflow(counts[reaction->first], counts[reaction->second] - reaction->repeat,
                                                   &product) || reaction->wide)) {
-                accepted = -(int64_t)(threshold < crn_propensity(network, j, 1, counts));
+                /* The product alone may overflow even a double, so this takes the rate in. */
+                const double point = draw(tickets, n_tickets, uniform[i - 1], &candidates[i - 1]) * self->quantum;
+                accepted = -(int64_t)(point < crn_propensity(network, j, self->rates[j], counts));
                 for (int32_t k = network->change_start[j]; k < network->change_start[j + 1]; k++)
                     room |= add(counts, caps, network->change_species[k], network->change_amount[k] & accepted);
             } else {

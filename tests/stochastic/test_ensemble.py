@@ -196,6 +196,26 @@ def test_per_run_sees_the_traces_that_replay_gives(method, limits):
             assert np.array_equal(getattr(seen.trace, name), getattr(again.trace, name))
 
 
+def test_per_run_may_change_its_result():
+    def to_minutes(result):
+        result.times /= 60
+        result.values[:] = 0
+
+    ensemble = cf.ensemble(BIRTH_DEATH, 100, 5, seed=1, per_run=to_minutes)
+    assert np.array_equal(ensemble.values, cf.ensemble(BIRTH_DEATH, 100, 5, seed=1).values)
+
+
+def test_lanes_take_a_reaction_of_very_high_order():
+    model = System([("", "A", 1.0), ("A " * 180, "C", 1e-300)], {}).model
+    assert_members_are_single_runs(cf.ensemble(model, 5, 1000, seed=1), model, t_end=1000)
+
+
+@pytest.mark.parametrize(("count", "method"), [(2, "lanes"), (1000, "auto")])
+def test_a_medium_network_goes_into_lanes_only_with_low_counts(count, method):
+    model = LASTING["high counts"].model
+    assert cf.ensemble(model, 1, 0, initial=dict.fromkeys(model.species, count)).method == method
+
+
 def test_histograms_add_up_over_an_ensemble():
     ensemble = cf.ensemble(BIRTH_DEATH, 30, 9, seed=1, trace=True, per_run=lambda r: r.trace.histogram(3))
     traces = [ensemble.replay(run).trace.events.tolist() for run in range(30)]
@@ -250,6 +270,7 @@ def test_a_failed_run_is_named_and_the_others_can_survive_it(method, argument, n
         ({"parameters": {"birth": ["a"] * 5}}, "array of numbers"),
         ({"parameters": {"brith": [1] * 5}}, "did you mean 'birth'"),
         ({"parameters": {"birth": -1}, "on_error": "status"}, "not negative"),
+        ({"parameters": {"birth": np.ma.masked_all(5)}}, "is nan"),
         ({"threads": 0}, "at least 1"),
         ({"on_error": "skip"}, "'raise' or 'status'"),
         ({"per_run": 3}, "function"),

@@ -53,6 +53,22 @@ def test_any_unit_of_time_will_do(method, rate):
     assert_mean(finals([("X", "", rate)], {"X": 100}, 1 / rate, method, "X", runs=500), 100 / math.e, 23.3)
 
 
+def test_a_product_of_counts_may_pass_the_largest_double(method):
+    mean = 1e-4 * math.prod([1e-305, *range(60_000_000 - 39, 60_000_001)])
+    counts = finals([("A " * 40, "A " * 40 + "C", 1e-305)], {"A": 6e7}, 1e-4, method, "C", runs=200)
+    assert_mean(counts, mean, mean)
+
+
+def test_the_slowest_rates_still_fire(method):
+    model = System([("A", "", 1e-305)], {"A": 3}).model
+    assert cf.simulate(model, max_events=3, seed=1, method=method).status == "max_events"
+
+
+def test_a_count_that_can_only_fall_does_not_overflow(method):
+    model = System([("A", "B " * 9, 1.0)], {"A": 2**53 - 1}).model
+    assert cf.simulate(model, max_events=5, method=method)["A"][-1] == 2**53 - 6
+
+
 def test_a_reaction_with_no_propensity_never_fires(method):
     model = System([("A", "B", 0.0), ("", "A", 1e9), ("C", "B", 1e12), ("D D", "B", 1e12)], {"D": 1}).model
     trace = cf.simulate(model, max_events=200_000, seed=1, method=method, trace=True).trace

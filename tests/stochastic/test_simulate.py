@@ -179,6 +179,7 @@ def test_trace_from_leaves_out_the_beginning(tmp_path, in_file):
         ({"t_end": np.nan}, "t_end must be finite"),
         ({"t_end": "ten"}, "t_end must be a number"),
         ({"times": [2, 1]}, "rising"),
+        ({"times": np.arange(3).astype("m8[s]")}, "array of numbers"),
         ({"times": []}, "at least one"),
         ({"times": [1, np.nan]}, "finite"),
         ({"times": [-1, 1]}, "before the start"),
@@ -220,13 +221,17 @@ def test_vector_refuses_a_large_network():
 def test_an_explosion_ends_with_its_reason(reaction):
     model = cf.Network([cf.Reaction(reaction, rate=1.0, name="growth")], initial={"X": 10})
     with pytest.raises(errors.SimulationError, match=r"explodes at time .* 'growth'"):
-        cf.simulate(model, 1000, seed=1)
+        cf.simulate(model, 1000, stop_when="X == 0", seed=1)
 
 
 def test_a_long_steady_run_is_no_explosion():
-    assert (
-        cf.simulate(cf.Network([cf.Reaction("0 -> X", rate=1.0)]), stop_when="X > 3e8").status == "stop_when"
-    )
+    model = cf.Network([cf.Reaction("0 -> X", rate=1.0), cf.Reaction("0 -> Y", rate=3.2e-9)])
+    assert cf.simulate(model, 2.8e8, stop_when="Y < 0", seed=1).status == "t_end"
+
+
+def test_growth_towards_a_stop_condition_is_no_explosion():
+    model = cf.Network([cf.Reaction("X -> 2 X", rate=1.0)], initial={"X": 1})
+    assert cf.simulate(model, stop_when="X >= 2.8e8", seed=1).status == "stop_when"
 
 
 def test_a_failed_run_leaves_the_older_trace_file(tmp_path):

@@ -132,6 +132,12 @@ def test_bad_limits_are_refused(limits, message):
         cf.Simulator(BIRTH_DEATH, t_start=2).advance(**limits)
 
 
+def test_a_float32_duration_does_not_round_the_clock():
+    simulator = cf.Simulator(BIRTH_DEATH, t_start=1e6)
+    simulator.advance(duration=np.float32(0.01))
+    assert simulator.time == 1e6 + float(np.float32(0.01))
+
+
 def test_a_run_that_failed_can_be_mended():
     simulator = cf.Simulator(System([("", "X", 1.0)], {"X": 2**53 - 5}).model, seed=1)
     with pytest.raises(errors.CountOverflowError):
@@ -144,7 +150,8 @@ def test_spawned_streams_are_new_and_reproducible():
     def next_times():
         parent = cf.Simulator(BIRTH_DEATH, seed=1)
         parent.advance(3)
-        children = parent.spawn(20) + parent.spawn(20)
+        children = parent.spawn(10) + parent.spawn(10)
+        children += cf.Simulator(BIRTH_DEATH, start=parent, seed=1).spawn(20)
         family = [parent, *children, *(grandchild for child in children for grandchild in child.spawn(3))]
         assert {(member.time, member["X"]) for member in family} == {(3, parent["X"])}
         for member in family:
