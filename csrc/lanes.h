@@ -13,7 +13,10 @@ typedef struct {
     double times[CRN_LANE_STEPS][CRN_LANES];
     int64_t events[CRN_LANE_STEPS][CRN_LANES];
     int64_t stalled[CRN_LANES]; /* negative if some step fired nothing */
-    double *counts;             /* by species, then the spare count that stays 1 */
+    /* The counts before each step and after the last: by species, then the spare count that stays 1. Without
+     * `keeps_history` only the last is moved. */
+    double *counts[CRN_LANE_STEPS + 1];
+    int keeps_history;
     double *rates, *sums;       /* by reaction */
     int rates_vary;             /* if not, the first lane's rates serve all */
     int row_width;              /* the number of species, rounded up to even */

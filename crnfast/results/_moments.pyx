@@ -29,10 +29,17 @@ def merge_moments(first, double n_first, second, double n_second):
 
 cdef void fill(const double* rows, Py_ssize_t n_rows, Py_ssize_t n_cells, double* out) noexcept nogil:
     """What follows `out` is room for the levels below."""
-    cdef Py_ssize_t n_left = 1
+    cdef Py_ssize_t n_left = 1, cell
+    cdef double gap
     if n_rows == 1:
         memcpy(out, rows, n_cells * sizeof(double))
         memset(out + n_cells, 0, n_cells * sizeof(double))
+        return
+    if n_rows == 2:  # What `merge` would give, in one pass.
+        for cell in range(n_cells):
+            gap = rows[n_cells + cell] - rows[cell]
+            out[cell] = rows[cell] + gap * 0.5
+            out[n_cells + cell] = gap * gap * 0.5
         return
     while 2 * n_left < n_rows:
         n_left *= 2

@@ -7,6 +7,7 @@ from libc.stdint cimport INT64_MAX
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from crnfast._runtime._arrays cimport doubles
+from crnfast.stochastic._sampler cimport write_sample
 from crnfast.stochastic._ssa cimport (
     CRN_AT_TIME, CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_STARVED, crn_stream, crn_stream_next_block
 )
@@ -82,7 +83,7 @@ cdef class Driver:
             if self.sampler is not None and (
                 self.sampler.next_time <= self.settled or self.sampler.next_time < self.limits.pending
             ):
-                self.sampler.write(counts, self.sampler.next_time)
+                write_sample(self.sampler, counts, 1, self.sampler.next_time)
             elif self.outcome != UNFINISHED:
                 if self.sampler is not None:
                     self.sampler.finish(counts, self.settled, self.outcome > EXHAUSTED)

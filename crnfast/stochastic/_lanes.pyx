@@ -2,9 +2,11 @@
 """Runs members of an ensemble side by side in vector lanes. Fastest for small networks.
 
 The kernel fires a round of events in all lanes and heeds no limit. Where a round holds something that needs
-attention, such as a sample or the end, the lane's own driver goes through those events again one by one.
+attention, such as the end, the lane's own driver goes through those events again one by one. While samples
+come often, the kernel keeps the counts of every step, and they are read from there.
 """
 
+from libc.float cimport DBL_MAX
 from libc.math cimport isfinite
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
@@ -13,6 +15,7 @@ from crnfast.stochastic._arena cimport Arena
 from crnfast.stochastic._driver cimport Driver, Turn, turn_is_over
 from crnfast.stochastic._members cimport Members
 from crnfast.stochastic._method cimport Method
+from crnfast.stochastic._sampler cimport Sampler, write_sample
 from crnfast.stochastic._ssa cimport (
     CRN_AT_TIME, CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_PAUSED, CRN_STARVED, crn_apply, crn_fold_clock,
     crn_limits, crn_network, crn_stream_record
@@ -31,7 +34,8 @@ cdef extern from "lanes.h" nogil:
         double times[CRN_LANE_STEPS][CRN_LANES]
         int64_t events[CRN_LANE_STEPS][CRN_LANES]
         int64_t stalled[CRN_LANES]
-        double* counts
+        double* counts[CRN_LANE_STEPS + 1]
+        bint keeps_history
         double* rates
         double* sums
         int rates_vary, row_width
@@ -80,14 +84,14 @@ cdef class LaneMembers(Members):
     cdef Arena arena
     cdef crn_lanes* lanes
     cdef const crn_network* network
-    cdef double* counts_before  # The round.
+    cdef bint sampled  # Whether the last round held a sample.
     cdef void* driver_at[CRN_LANES]  # Borrowed from `drivers`, for use without the GIL.
     cdef unsigned active, unserved  # A bit for each lane.
 
     def __init__(self, make_driver, *arguments):
         cdef Driver driver
         cdef Lane lane
-        cdef Py_ssize_t index
+        cdef Py_ssize_t index, step
         super().__init__(make_driver, *arguments)
         self.drivers += [make_driver() for _ in range(min(CRN_LANES, len(self.outcomes)) - 1)]
         self.arena = Arena()
@@ -97,12 +101,12 @@ cdef class LaneMembers(Members):
             lane.lanes, lane.index = self.lanes, index
             self.driver_at[index] = <void*>driver
             self.network = driver.run.state.network
-        self.lanes.counts = self.in_lanes(self.network.n_species + 1)
         self.lanes.rates = self.in_lanes(self.network.n_reactions)
         self.lanes.sums = self.in_lanes(self.network.n_reactions)
-        self.counts_before = self.in_lanes(self.network.n_species)
-        for index in range(CRN_LANES):
-            self.lanes.counts[self.network.n_species * CRN_LANES + index] = 1
+        for step in range(CRN_LANE_STEPS + 1):
+            self.lanes.counts[step] = self.in_lanes(self.network.n_species + 1)
+            for index in range(CRN_LANES):
+                self.lanes.counts[step][self.network.n_species * CRN_LANES + index] = 1
         self.lanes.rates_vary = self.rates.strides[0] != 0
         self.tabulate_changes()
 
@@ -122,12 +126,12 @@ cdef class LaneMembers(Members):
     cdef bint work(self, Driver driver, Turn* turn) except -1 nogil:
         cdef Py_ssize_t index
         while not turn_is_over(turn, driver):
+            for index in range(CRN_LANES):
+                if not self.active >> index & 1 and self.driver_at[index] != NULL:
+                    self.fill(<Driver>self.driver_at[index], index)
+            if not self.active:
+                return True
             if not self.unserved:
-                for index in range(CRN_LANES):
-                    if not self.active >> index & 1 and self.driver_at[index] != NULL:
-                        self.fill(<Driver>self.driver_at[index], index)
-                if not self.active:
-                    return True
                 self.fire_round(driver.run.state.isa)
             for index in range(CRN_LANES):
                 if self.unserved >> index & 1:
@@ -135,28 +139,31 @@ cdef class LaneMembers(Members):
         return False
 
     cdef int fill(self, Driver driver, Py_ssize_t index) except -1 nogil:
-        """Starts the next member, if there is one, in an idle lane."""
+        """Starts the next member, if there is one, in an idle lane. Its driver then sets its first limits."""
         cdef Py_ssize_t member = self.start_next(driver), k
         if member < 0:
             return 0
         self.active |= 1u << index
+        self.unserved |= 1u << index
         (<Lane>driver.run.method).member = member
         (<Lane>driver.run.method).n_rounds = (<Lane>driver.run.method).n_unseen = 0
-        driver.limits.events = 0  # Its driver has yet to set limits, so it must see the first round.
+        (<Lane>driver.run.method).step = CRN_LANE_STEPS
         for k in range(32):
             self.lanes.generators[k // 16][k % 4][k // 4 % 4][index] = (
                 driver.run.state.stream.variates.state[k // 16][k // 4 % 4][k % 4]
             )
         self.lanes.epoch[index], self.lanes.elapsed[index] = self.t_start, 0
         for k in range(self.network.n_species):
-            self.lanes.counts[k * CRN_LANES + index] = driver.run.state.counts[k]
+            self.lanes.counts[CRN_LANE_STEPS][k * CRN_LANES + index] = driver.run.state.counts[k]
         for k in range(self.network.n_reactions):
             self.lanes.rates[k * CRN_LANES + index] = driver.run.state.rates[k]
         return 0
 
     cdef void fire_round(self, int isa) noexcept nogil:
         cdef Py_ssize_t index
-        memcpy(self.counts_before, self.lanes.counts, self.network.n_species * CRN_LANES * sizeof(double))
+        cdef size_t n_bytes = self.network.n_species * CRN_LANES * sizeof(double)
+        memcpy(self.lanes.counts[0], self.lanes.counts[CRN_LANE_STEPS], n_bytes)
+        self.lanes.keeps_history, self.sampled = self.sampled, False
         crn_lanes_advance(isa, self.lanes, self.network, self.active)
         for index in range(CRN_LANES):
             if self.active >> index & 1:
@@ -169,20 +176,38 @@ cdef class LaneMembers(Members):
         lane.n_rounds += 1
         if lane.n_rounds % (CRN_BLOCK // CRN_LANE_STEPS) == 0:
             crn_fold_clock(&self.lanes.epoch[index], &self.lanes.elapsed[index])
-        if (
-            last_time <= driver.limits.time
-            and lane.n_unseen + CRN_LANE_STEPS < min(driver.limits.events, MOST_UNSEEN_EVENTS)
+        cdef bint all_happen = (
+            lane.n_unseen + CRN_LANE_STEPS < driver.limits.events
             and self.lanes.stalled[index] >= 0
             and driver.watch is None
+        )
+        if driver.sampler.next_time < last_time:
+            self.sampled = True
+            if all_happen and self.lanes.keeps_history:
+                self.take_samples(driver.sampler, index, last_time)
+        if (
+            all_happen
+            and last_time <= min(driver.goal.t_end, driver.sampler.next_time, DBL_MAX)
+            and lane.n_unseen < MOST_UNSEEN_EVENTS
             and driver.recorder is None
         ):
             lane.n_unseen += CRN_LANE_STEPS
             driver.count(CRN_LANE_STEPS, last_time)
             return
         for species in range(self.network.n_species):
-            lane.state.counts[species] = <int64_t>self.counts_before[species * CRN_LANES + index]
+            lane.state.counts[species] = <int64_t>self.lanes.counts[0][species * CRN_LANES + index]
         lane.step = lane.n_unseen = lane.state.stream.n_fired = 0
         self.unserved |= 1u << index
+
+    cdef inline void take_samples(self, Sampler sampler, Py_ssize_t index, double last_time) noexcept nogil:
+        cdef Py_ssize_t step, stride
+        while sampler.next_time < last_time:
+            # A binary search, without branches, for the number of events up to the sample.
+            step, stride = 0, CRN_LANE_STEPS // 2
+            while stride:
+                step += stride * (self.lanes.times[step + stride - 1][index] <= sampler.next_time)
+                stride >>= 1
+            write_sample(sampler, <const double*>self.lanes.counts[step] + index, CRN_LANES, sampler.next_time)
 
     cdef int serve(self, Driver driver, Py_ssize_t index, Turn* turn) except -1 nogil:
         if driver.work(turn):

@@ -17,7 +17,7 @@ from crnfast.stochastic._ssa cimport (
     CRN_AT_TIME, CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_PAUSED, crn_limits, crn_network, crn_partial,
     crn_slack, crn_stream, crn_stream_record, crn_stream_wait
 )
-from crnfast.stochastic._sum_tree cimport Shape, tree_find, tree_rebuild, tree_set, tree_shape
+from crnfast.stochastic._sum_tree cimport Shape, tree_find, tree_rebuild, tree_refresh, tree_set, tree_shape
 
 import numpy as np
 
@@ -109,6 +109,9 @@ cdef class RssaCr(Method):
     cdef double* member_trees
     cdef Species* species
     cdef int64_t* caps
+    cdef Arena scratch
+    cdef int32_t* weighed  # The entries of the groups that this event has changed.
+    cdef Py_ssize_t n_weighed
 
     def __cinit__(self, State state):
         cdef Py_ssize_t n_groups = state.network.n_species + 1
@@ -120,6 +123,8 @@ cdef class RssaCr(Method):
         self.member_trees = <double*>self.arena.claim(self.layout.n_entries * sizeof(double))
         self.species = <Species*>self.arena.claim(n_groups * sizeof(Species))
         self.caps = <int64_t*>self.arena.claim(n_groups * sizeof(int64_t))
+        self.scratch = Arena()
+        self.weighed = <int32_t*>self.scratch.claim((n_groups + state.compiled.dependents.shape[0]) * sizeof(int32_t))
 
     cdef int advance(self, crn_limits* limits) noexcept nogil:
         cdef crn_stream* stream = self.state.stream
@@ -164,6 +169,8 @@ cdef class RssaCr(Method):
             if groups[species].first_partner < groups[species + 1].first_partner:
                 if not self.species[species].low <= counts[species] <= self.caps[species]:
                     self.renew(species)
+        self.totals.bound = tree_refresh(self.group_tree, self.weighed, self.n_weighed)
+        self.n_weighed = 0
 
     cdef inline void renew(self, Py_ssize_t species) noexcept nogil:
         """Centres an interval on the count, and renews the partial bounds that use it."""
@@ -191,7 +198,9 @@ cdef class RssaCr(Method):
         return self.state.counts[owner] * self.species[owner].partial_sum
 
     cdef inline void weigh(self, Py_ssize_t owner) noexcept nogil:
-        self.totals.bound = tree_set(self.group_tree, self.shape.first_leaf + owner, self.group_bound(owner))
+        self.group_tree[self.shape.first_leaf + owner] = self.group_bound(owner)
+        self.weighed[self.n_weighed] = self.shape.first_leaf + owner
+        self.n_weighed += 1
 
     cdef void changed(self) noexcept nogil:
         cdef const Group* groups = self.layout.groups

@@ -30,22 +30,9 @@ cdef class Sampler:
         self.n_taken = 0
         self.next_time = self.times[0] if self.n_times else INFINITY
 
-    cdef void write(self, const int64_t* counts, double time) noexcept nogil:
-        """Fills the next row."""
-        cdef double* row = self.rows + self.n_taken * self.n_columns
-        cdef Py_ssize_t k
-        for k in range(self.n_species):
-            row[k] = counts[k]
-        if self.n_columns > self.n_species:
-            for k in range(self.n_read):
-                self.amounts[self.read[k]] = counts[self.read[k]]
-            self.tape.evaluate(self.amounts, self.parameters, time, self.scratch, row + self.n_species)
-        self.n_taken += 1
-        self.next_time = self.times[self.n_taken] if self.n_taken < self.n_times else INFINITY
-
     cdef void finish(self, const int64_t* counts, double time, bint failed) noexcept nogil:
         cdef Py_ssize_t cell
         if self.n_rows > self.n_times and not failed:
-            self.write(counts, time)
+            write_sample(self, counts, 1, time)
         for cell in range(self.n_taken * self.n_columns, self.n_rows * self.n_columns):
             self.rows[cell] = NAN

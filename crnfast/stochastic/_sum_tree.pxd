@@ -70,6 +70,25 @@ cdef inline double tree_set(double* tree, Py_ssize_t entry, double value) noexce
     return value
 
 
+cdef inline double tree_refresh(double* tree, int32_t* entries, Py_ssize_t n_entries) noexcept nogil:
+    """Sums up from some leaves that were stored, and returns the total. Overwrites `entries`.
+
+    Many go level by level, so that no sum waits for another. A few are quicker one at a time.
+    """
+    cdef Py_ssize_t i, node
+    cdef double total = 0
+    if 0 < n_entries <= 4:
+        for i in range(n_entries):
+            total = tree_set(tree, entries[i], tree[entries[i]])
+        return total
+    while n_entries and entries[0] >= 8:
+        for i in range(n_entries):
+            node = entries[i] >> 3
+            tree[node - 1] = node_sum(tree + 8 * node)
+            entries[i] = node - 1
+    return node_sum(tree)
+
+
 cdef inline double tree_rebuild(double* tree, Shape shape) noexcept nogil:
     """Sums the leaves, and returns the total."""
     cdef Py_ssize_t node

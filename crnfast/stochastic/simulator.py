@@ -4,7 +4,6 @@ import copy
 import math
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from threading import Lock
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -12,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crnfast._runtime.arguments import finite_number, whole_number
-from crnfast.errors import ArgumentError, SimulationError, unknown_name
+from crnfast.errors import ArgumentError, unknown_name
 from crnfast.model import Network
 from crnfast.model.sweep import override_items
 from crnfast.results import Start, Startable
 from crnfast.stochastic._driver import Driver
-from crnfast.stochastic._run import Run
+from crnfast.stochastic._stepper import Stepper
 from crnfast.stochastic.driving import drive, raise_on_failure
 from crnfast.stochastic.origin import check_method, checked_seed, origin_of
 from crnfast.stochastic.prepared import prepare
@@ -28,7 +27,7 @@ from crnfast.trace.recording import Recorder, open_recorder
 CHUNK_EVENTS = 1 << 16
 
 
-class Simulator:
+class Simulator(Stepper):
     """One exact run of `model`, held between calls. The options are those of `simulate`.
 
     However it is advanced, copied or pickled, it fires the events that `simulate` would with the same seed,
@@ -53,29 +52,11 @@ class Simulator:
         state, t_start, leg, earlier = origin_of(start, t_start, model)
         key = checked_seed(seed), whole_number("run", run), leg
         self.model = model
-        self.n_events = 0
         self._values = model.values(parameters, initial, state=state)
         self._overrides = dict(override_items("parameters", parameters))
         self._n_changes = 0
         counts = prepared.counts(self._values, rounding, key)
         self._adopt(prepared.run(method, key, t_start, counts, self._values.rates, earlier))
-
-    def _adopt(self, run: Run) -> None:
-        self._run = run
-        self._driver = Driver(run, None, None)
-        self._lock = Lock()
-
-    def _claim(self) -> Lock:
-        """The held lock, for the caller to release. Compiled code works on the run without the GIL."""
-        if not self._lock.acquire(False):
-            raise SimulationError(
-                "this Simulator is in use; give each thread its own, from spawn() or copy()"
-            )
-        return self._lock
-
-    @property
-    def time(self) -> float:
-        return self._run.time
 
     @property
     def state(self) -> NDArray[np.float64]:
@@ -114,29 +95,19 @@ class Simulator:
     def _species_ids(self) -> dict[str | int, int]:
         return {key: i for i, name in enumerate(self.model.species) for key in (name, i)}
 
-    def advance(
-        self,
-        t_end: float | None = None,
-        *,
-        duration: float | None = None,
-        max_events: int | None = None,
-        stop_when: str | None = None,
+    def _advance_checked(
+        self, t_end: float | None, duration: float | None, max_events: int | None, stop_when: str | None
     ) -> str:
-        """Goes on until `t_end`, for a `duration`, for `max_events` more, or until `stop_when` holds.
-
-        Returns which came first, as a result's `status` would.
-        """
-        # A short step cannot spare the calls that check the usual case.
-        if type(t_end) is not float or duration is not None or not self._run.time <= t_end < math.inf:
-            t_end = self._end(t_end, duration)
+        """`advance` for all but its plainest calls."""
+        t_end = self._end(t_end, duration)
         if max_events is not None:
             max_events = whole_number("max_events", max_events)
         elif stop_when is None and t_end == math.inf:
             raise ArgumentError("the step has no end; give t_end, duration, max_events or stop_when")
-        driver = self._driver if stop_when is None else self._new_driver(stop_when)
-        outcome = self._advance(driver, t_end, max_events, None)
-        if outcome != "t_end":
-            raise_on_failure(outcome, self.model, self._run)
+        return self._checked(self._advance(self._new_driver(stop_when), t_end, max_events, None))
+
+    def _checked(self, outcome: str) -> str:
+        raise_on_failure(outcome, self.model, self._run)
         return outcome
 
     def events(
@@ -172,7 +143,7 @@ class Simulator:
             n_left -= driver.n_events
             if driver.n_events:
                 yield recorder.finish(self.time, outcome)
-            raise_on_failure(outcome, self.model, self._run)
+            self._checked(outcome)
 
     def _end(self, t_end: float | None, duration: float | None) -> float:
         if duration is not None:
@@ -251,8 +222,9 @@ class Simulator:
             lock.release()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        self._adopt(state.pop("_run"))
+        self.n_events = state.pop("n_events")
         vars(self).update(state)
-        self._adopt(self._run)
 
     def __repr__(self) -> str:
         return f"<Simulator at time {self.time:g} after {self.n_events:,} events, seed {self.seed}>"

@@ -57,12 +57,12 @@ static void draw(crn_lanes *self, variates drawn[CRN_LANE_STEPS][VECTORS], int v
 }
 
 /* Stores the running sums of the propensities, in the order of the direct method's arithmetic. */
-CRN_INLINE void sum_up(const crn_lanes *self, const crn_network *network, long lane, reals total[VECTORS],
-                       const int n, const int rates_vary)
+CRN_INLINE void sum_up(const crn_lanes *self, const crn_network *network, long lane, const double *counts,
+                       reals total[VECTORS], const int n, const int rates_vary)
 {
     const crn_reaction *reaction = network->reactions;
     const long n_reactions = network->n_reactions, one = network->n_species;
-    const double *rates = self->rates + lane, *counts = self->counts + lane;
+    const double *rates = self->rates + lane;
     double *sums = self->sums + lane;
     EACH_VECTOR total[v] = (reals){0};
     for (long j = 0; j < n_reactions; j++, reaction++, rates += CRN_LANES, sums += CRN_LANES) {
@@ -89,14 +89,14 @@ CRN_INLINE void sum_up(const crn_lanes *self, const crn_network *network, long l
 }
 
 /* Adds each lane's row of changes to one vector of counts. */
-CRN_INLINE void apply(const double *rows, long row_width, const int64_t *events, double *counts)
+CRN_INLINE void apply(const double *rows, long row_width, const int64_t *events, const double *before, double *after)
 {
     const double *row[CRN_WIDTH];
     CRN_UNROLL for (int i = 0; i < CRN_WIDTH; i++) row[i] = rows + events[i] * row_width;
     for (long k = 0; k < row_width; k += 2) {
         const reals even_lanes = PAIRS(row, k), odd_lanes = PAIRS(row + 1, k);
-        REALS(counts + k * CRN_LANES, 0) += EVENS(even_lanes, odd_lanes);
-        REALS(counts + (k + 1) * CRN_LANES, 0) += ODDS(even_lanes, odd_lanes);
+        REALS(after + k * CRN_LANES, 0) = REALS(before + k * CRN_LANES, 0) + EVENS(even_lanes, odd_lanes);
+        REALS(after + (k + 1) * CRN_LANES, 0) = REALS(before + (k + 1) * CRN_LANES, 0) + ODDS(even_lanes, odd_lanes);
     }
 }
 
@@ -106,19 +106,21 @@ CRN_INLINE void advance(crn_lanes *self, const crn_network *network, variates dr
 {
     const long lane = first * CRN_WIDTH, n_reactions = network->n_reactions, row_width = self->row_width;
     const double *rows = self->rows;
-    double *counts = self->counts + lane, *sums = self->sums + lane;
+    const double *sums = self->sums + lane;
 
     for (int v = 0; v < n; v++)
         draw(self, drawn, first + v);
     EACH_VECTOR WORDS(self->stalled + lane, v) = (words){0};
     for (int step = 0; step < CRN_LANE_STEPS; step++) {
         const variates *own = drawn[step] + first;
+        const double *before = self->counts[self->keeps_history ? step : CRN_LANE_STEPS] + lane;
+        double *after = self->counts[self->keeps_history ? step + 1 : CRN_LANE_STEPS] + lane;
         reals total[VECTORS], target[VECTORS];
         words chosen[VECTORS];
         if (self->rates_vary)
-            sum_up(self, network, lane, total, n, 1);
+            sum_up(self, network, lane, before, total, n, 1);
         else
-            sum_up(self, network, lane, total, n, 0);
+            sum_up(self, network, lane, before, total, n, 0);
         EACH_VECTOR {
             target[v] = own[v].uniform * total[v];
             chosen[v] = (words){0} + n_reactions;
@@ -132,7 +134,8 @@ CRN_INLINE void advance(crn_lanes *self, const crn_network *network, variates dr
             REALS(self->elapsed + lane, v) += own[v].exponential / total[v];
             REALS(self->times[step] + lane, v) = REALS(self->epoch + lane, v) + REALS(self->elapsed + lane, v);
             WORDS(self->stalled + lane, v) |= n_reactions - 1 - chosen[v];
-            apply(rows, row_width, self->events[step] + lane + v * CRN_WIDTH, counts + v * CRN_WIDTH);
+            apply(rows, row_width, self->events[step] + lane + v * CRN_WIDTH, before + v * CRN_WIDTH,
+                  after + v * CRN_WIDTH);
         }
     }
 }

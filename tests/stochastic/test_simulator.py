@@ -138,6 +138,13 @@ def test_a_float32_duration_does_not_round_the_clock():
     assert simulator.time == 1e6 + float(np.float32(0.01))
 
 
+def test_a_plain_step_that_takes_many_turns_is_whole():
+    simulator = cf.Simulator(BIRTH_DEATH, seed=1)
+    assert simulator.advance(1e9, max_events=20_000_000) == "max_events"
+    whole = cf.simulate(BIRTH_DEATH, max_events=20_000_000, seed=1)
+    assert (simulator.n_events, simulator.time) == (20_000_000, whole.t_final)
+
+
 def test_a_run_that_failed_can_be_mended():
     simulator = cf.Simulator(System([("", "X", 1.0)], {"X": 2**53 - 5}).model, seed=1)
     with pytest.raises(errors.CountOverflowError):
