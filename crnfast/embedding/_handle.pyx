@@ -12,7 +12,6 @@ from libc.string cimport memcmp, memcpy
 
 from crnfast._runtime._arrays cimport doubles
 from crnfast.stochastic._driver cimport Driver, Goal, Outcome, Turn
-from crnfast.stochastic._method cimport Method
 from crnfast.stochastic._run cimport Run
 from crnfast.trace._recorder cimport Recorder
 
@@ -20,7 +19,6 @@ from crnfast._runtime.version import VERSION
 from crnfast.errors import ArgumentTypeError
 from crnfast.stochastic import Simulator
 from crnfast.stochastic._method import MAX_COUNT
-from crnfast.stochastic._thinning import Thinning
 
 cdef int64_t max_count = MAX_COUNT
 
@@ -111,15 +109,6 @@ cdef class Handle:
             self.lock.release()
 
 
-cdef int make_all_methods(Run run) except -1:
-    """`auto` would take the GIL in mid-run to make its other methods. Restoring a second has it make them now."""
-    if run.method_name == "auto":
-        choice, methods = run.method.save()
-        if len(methods) == 1:
-            run.method.restore((choice, [*methods, (<Method>Thinning(run.state)).save()]))
-    return 0
-
-
 cdef crnfast_status status_of(Outcome outcome) noexcept nogil:
     if outcome == Outcome.UNFINISHED:
         return c_api.CRNFAST_PAUSED
@@ -146,7 +135,7 @@ cdef api crnfast_handle* crnfast_acquire(object simulator) except NULL:
     cdef Handle handle = Handle(simulator)
     handle.lock = simulator._claim()
     try:
-        make_all_methods(handle.run)
+        handle.run.method.equip()
     except BaseException:
         handle.lock.release()
         raise

@@ -44,14 +44,14 @@ cdef class Auto(Method):
         if self.choice.kind == VECTOR:
             self.vector = Vector(state)
         else:
-            self.make_all()
+            self.equip()
 
     cdef void forget(self) noexcept nogil:
         self.choice[0] = Choice(VECTOR, 0, 0, 0, 0, LEAST_WAIT, 0, 0)
         if self.state.network.n_reactions > SMALL_NETWORK:
             self.choice.kind = THINNING
 
-    cdef int make_all(self) except -1:
+    cdef int equip(self) except -1:
         if self.vector is None and self.state.network.n_reactions <= MEDIUM_NETWORK:
             self.vector = Vector(self.state)
         self.thinning = self.thinning or Thinning(self.state)
@@ -83,7 +83,7 @@ cdef class Auto(Method):
         cdef Kind kind
         if self.thinning is None or self.rssa_cr is None:
             with gil:
-                self.make_all()
+                self.equip()
         (<Method>self.current()).review()
         kind = self.choose()
         if kind != self.choice.kind:
@@ -125,5 +125,5 @@ cdef class Auto(Method):
     cdef int restore(self, saved) except -1:
         self.arena.restore(saved[0])
         if self.current() == <void*>None:
-            self.make_all()
+            self.equip()
         return (<Method>self.current()).restore(saved[1])

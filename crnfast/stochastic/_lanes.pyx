@@ -200,14 +200,18 @@ cdef class LaneMembers(Members):
         self.unserved |= 1u << index
 
     cdef inline void take_samples(self, Sampler sampler, Py_ssize_t index, double last_time) noexcept nogil:
-        cdef Py_ssize_t step, stride
+        """Finds the steps of several samples before it writes any, so that the searches overlap."""
+        cdef Py_ssize_t steps[CRN_LANE_STEPS]
+        cdef Py_ssize_t k, n_due, n_left
+        cdef const double* due
         while sampler.next_time < last_time:
-            # A binary search, without branches, for the number of events up to the sample.
-            step, stride = 0, CRN_LANE_STEPS // 2
-            while stride:
-                step += stride * (self.lanes.times[step + stride - 1][index] <= sampler.next_time)
-                stride >>= 1
-            write_sample(sampler, <const double*>self.lanes.counts[step] + index, CRN_LANES, sampler.next_time)
+            due, n_left = sampler.times + sampler.n_taken, min(sampler.n_times - sampler.n_taken, CRN_LANE_STEPS)
+            n_due = 0
+            while n_due < n_left and due[n_due] < last_time:
+                steps[n_due] = steps_until(&self.lanes.times[0][index], due[n_due])
+                n_due += 1
+            for k in range(n_due):
+                write_sample(sampler, <const double*>self.lanes.counts[steps[k]] + index, CRN_LANES, due[k])
 
     cdef int serve(self, Driver driver, Py_ssize_t index, Turn* turn) except -1 nogil:
         if driver.work(turn):
@@ -217,3 +221,12 @@ cdef class LaneMembers(Members):
             return 0
         self.unserved &= ~(1u << index)
         return 0
+
+
+cdef inline Py_ssize_t steps_until(const double* lane_times, double time) noexcept nogil:
+    """How many of a round's events come at or before `time`, which its last does not. No branches."""
+    cdef Py_ssize_t step = 0, stride = CRN_LANE_STEPS // 2
+    while stride:
+        step += stride * (lane_times[(step + stride - 1) * CRN_LANES] <= time)
+        stride >>= 1
+    return step

@@ -32,6 +32,7 @@ cdef class Method:
     cdef bint can_fire(self) noexcept nogil
     cdef double predicted(self) noexcept nogil
     cdef double spent(self) noexcept nogil
+    cdef int equip(self) except -1
     cdef void shed(self) noexcept
     cdef object save(self)
     cdef int restore(self, saved) except -1

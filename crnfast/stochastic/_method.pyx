@@ -88,6 +88,10 @@ cdef class Method:
         """What they did cost, if this method fired them."""
         return self.predicted()
 
+    cdef int equip(self) except -1:
+        """Claims now any memory that would otherwise make it take the GIL in mid-run."""
+        return 0
+
     cdef void shed(self) noexcept:
         """Frees memory that can be claimed again without changing the run."""
 

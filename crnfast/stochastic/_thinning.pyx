@@ -8,8 +8,10 @@ the table is rebuilt, which happens once rejections have cost more than a new ta
 
 from libc.float cimport DBL_MIN
 from libc.math cimport isfinite
-from libc.stdint cimport INT64_MAX, int32_t, int64_t
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t
+from libc.string cimport memcpy
 
+from crnfast.stochastic._arena cimport Arena
 from crnfast.stochastic._method cimport Method, State
 from crnfast.stochastic._ssa cimport (
     CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_OVER_CAP, CRN_PAUSED, crn_limits, crn_network, crn_propensity,
@@ -47,6 +49,7 @@ cdef struct Ledger:
 
 # Rounding up wastes at most one ticket for each reaction that can fire.
 cdef Py_ssize_t TICKETS_PER_REACTION = 8, LEAST_TICKETS = 1024
+cdef Py_ssize_t MOST_GROWTH = 8  # Of a table between rebuilds. Memory that it does not reach is never touched.
 cdef double WASTE_PER_UPKEEP = 4
 
 # Work, in the units of _auto.pyx.
@@ -60,6 +63,7 @@ cdef Py_ssize_t table_size(const crn_network* network, Py_ssize_t n_active) noex
 
 cdef class Thinning(Method):
     cdef Ledger* ledger
+    cdef Arena ticket_arena
     cdef crn_ticket* tickets
     cdef int32_t* held  # How many tickets each reaction has.
     cdef int64_t* caps
@@ -69,9 +73,10 @@ cdef class Thinning(Method):
 
     def __cinit__(self, State state):
         cdef Py_ssize_t n_reactions = state.network.n_reactions, spare
-        self.capacity = 2 * table_size(state.network, n_reactions) + 2 * LEAST_TICKETS
+        self.capacity = min(MOST_GROWTH * table_size(state.network, n_reactions), INT32_MAX)
         self.ledger = <Ledger*>self.arena.claim(sizeof(Ledger))
-        self.tickets = <crn_ticket*>self.arena.claim(self.capacity * sizeof(crn_ticket))
+        self.ticket_arena = Arena()
+        self.tickets = <crn_ticket*>self.ticket_arena.claim(self.capacity * sizeof(crn_ticket))
         self.held = <int32_t*>self.arena.claim(n_reactions * sizeof(int32_t))
         self.quantum_per_rate = <double*>self.arena.claim(n_reactions * sizeof(double))
         self.bounds = <double*>self.arena.claim(n_reactions * sizeof(double))
@@ -186,3 +191,12 @@ cdef class Thinning(Method):
 
     cdef double spent(self) noexcept nogil:
         return self.ledger.work
+
+    cdef object save(self):
+        return self.arena.save(), (<char*>self.tickets)[:self.ledger.n_tickets * sizeof(crn_ticket)]
+
+    cdef int restore(self, saved) except -1:
+        cdef bytes tickets = saved[1]
+        self.arena.restore(saved[0])
+        memcpy(self.tickets, <char*>tickets, min(len(tickets), self.capacity * <Py_ssize_t>sizeof(crn_ticket)))
+        return 0
