@@ -3,10 +3,13 @@
 Work is in units of about a nanosecond on the processor where its weights were fitted. The cost of
 `vector` and `rssa-cr` can be predicted from the events, and the cheaper of them is the fallback. The
 cost of `thinning` can only be found by trying: it runs until it has fallen behind the fallback by about
-the cost of starting it, and each time that it lost overall, it waits longer for its next turn.
+the cost of starting it, and each time that it lost overall it waits longer for its next turn, the more so
+the worse it did.
 
 Methods change only between blocks of variates, at a candidate's time, so the run stays exact.
 """
+
+from libc.stdint cimport int64_t
 
 from crnfast.stochastic._method cimport Method, State
 from crnfast.stochastic._ssa cimport crn_limits
@@ -20,16 +23,20 @@ cdef int MEDIUM_NETWORK = 256  # Above here `vector` is never the fallback.
 cdef double LEAST_WAIT = 4, MOST_WAIT = 256  # In multiples of the patience.
 cdef double SMOOTHING = 1.0 / 16, FORGETTING = 1.0 / 4096, HYSTERESIS = 1.1
 
+cdef enum:
+    BLOCKS_PER_PREDICTION = 8
+
 cdef enum Kind:
     VECTOR, THINNING, RSSA_CR
 
 
 cdef struct Choice:
     Kind kind
-    double vector_work, rssa_cr_work  # Moving averages for one block.
-    double gain, best_gain  # What this turn of thinning has saved, and the most that it had.
-    double wait, waited
-    double surprise  # How much more than predicted a block of rssa-cr cost when it last ran.
+    int64_t n_blocks
+    double predicted  # The work of an event in rssa-cr, as a moving average.
+    double surprise  # How much more than that it cost when it last ran.
+    double allowed, gain, best_gain  # In this turn of thinning: the fallback's work, what is saved, the most that was.
+    double wait, wait_left
 
 
 cdef class Auto(Method):
@@ -39,15 +46,15 @@ cdef class Auto(Method):
 
     def __cinit__(self, State state):
         self.choice = <Choice*>self.arena.claim(sizeof(Choice))
+        self.patience = 20000 + 30.0 * (state.network.n_reactions + state.network.n_species)
         self.forget()
-        self.patience = 10000 + 30.0 * (state.network.n_reactions + state.network.n_species)
         if self.choice.kind == VECTOR:
             self.vector = Vector(state)
         else:
             self.equip()
 
     cdef void forget(self) noexcept nogil:
-        self.choice[0] = Choice(VECTOR, 0, 0, 0, 0, LEAST_WAIT, 0, 0)
+        self.choice[0] = Choice(VECTOR, 0, 0, 0, 0, 0, 0, LEAST_WAIT, LEAST_WAIT * self.patience)
         if self.state.network.n_reactions > SMALL_NETWORK:
             self.choice.kind = THINNING
 
@@ -94,29 +101,41 @@ cdef class Auto(Method):
     cdef Kind choose(self) noexcept nogil:
         cdef Choice* choice = self.choice
         cdef Kind fallback = RSSA_CR
-        cdef double fallback_work = self.rssa_cr.predicted(), vector_work
-        if choice.kind == RSSA_CR:
-            choice.surprise += SMOOTHING * (self.rssa_cr.spent() - fallback_work - choice.surprise)
-        else:
-            choice.surprise *= 1 - FORGETTING
-        fallback_work += max(choice.surprise, 0.0)
+        cdef double fallback_work = self.rssa_cr_work(), vector_work, slowdown
         if self.vector is not None:
             vector_work = self.vector.predicted()
-            choice.vector_work += SMOOTHING * (vector_work - choice.vector_work)
-            choice.rssa_cr_work += SMOOTHING * (fallback_work - choice.rssa_cr_work)
-            if choice.vector_work < choice.rssa_cr_work * (HYSTERESIS if choice.kind == VECTOR else 1):
+            if vector_work <= fallback_work * (HYSTERESIS if choice.kind == VECTOR else 1):
                 fallback, fallback_work = VECTOR, vector_work
+        if choice.kind != THINNING:
+            choice.wait_left -= fallback_work
+            return THINNING if choice.wait_left < 0 else fallback
 
-        if choice.kind == THINNING:
-            choice.gain += fallback_work - self.thinning.spent()
-            choice.best_gain = max(choice.best_gain, choice.gain)
-            if choice.best_gain - choice.gain < self.patience:
-                return THINNING
-            choice.wait = LEAST_WAIT if choice.gain > 0 else min(2 * choice.wait, MOST_WAIT)
-            choice.waited = choice.gain = choice.best_gain = 0
-            return fallback
-        choice.waited += fallback_work
-        return THINNING if choice.waited > choice.wait * self.patience else fallback
+        choice.allowed += fallback_work
+        choice.gain += fallback_work - self.thinning.spent()
+        choice.best_gain = max(choice.best_gain, choice.gain)
+        if choice.best_gain - choice.gain < self.patience:
+            return THINNING
+        slowdown = 1 - choice.gain / (choice.allowed + 1)
+        choice.wait = LEAST_WAIT if choice.gain > 0 else min(choice.wait * min(max(slowdown, 2.0), 16.0), MOST_WAIT)
+        choice.wait_left = choice.wait * self.patience
+        choice.allowed = choice.gain = choice.best_gain = 0
+        return fallback
+
+    cdef double rssa_cr_work(self) noexcept nogil:
+        """What the last block's events cost with rssa-cr, or would have."""
+        cdef Choice* choice = self.choice
+        cdef double n_fired = self.state.stream.n_fired, weight
+        if n_fired == 0:
+            return 0
+        if choice.n_blocks % BLOCKS_PER_PREDICTION == 0:
+            weight = max(SMOOTHING, 1.0 / (1 + choice.n_blocks // BLOCKS_PER_PREDICTION))
+            choice.predicted += weight * (self.rssa_cr.predicted() / n_fired - choice.predicted)
+        choice.n_blocks += 1
+        if choice.kind == RSSA_CR:
+            choice.surprise += SMOOTHING * (self.rssa_cr.spent() / n_fired - choice.predicted - choice.surprise)
+        else:
+            choice.surprise *= 1 - FORGETTING
+        return n_fired * (choice.predicted + max(choice.surprise, 0.0))
 
     cdef object save(self):
         """The idle methods are left out, since `changed` builds all that they hold."""

@@ -25,7 +25,7 @@ import numpy as np
 cdef Py_ssize_t MOST_RENEWALS_UNSEEN = 2**16
 
 # Work, in the units of _auto.pyx.
-cdef double EVENT_COST = 40, LEVEL_COST = 14, RENEWAL_COST = 14
+cdef double EVENT_COST = 35, LEVEL_COST = 20, RENEWAL_COST = 12
 
 
 cdef struct Group:

@@ -6,17 +6,19 @@ caps. A candidate is one look-up. A count that passes its cap only adds tickets;
 the table is rebuilt, which happens once rejections have cost more than a new table would.
 """
 
-from libc.float cimport DBL_MIN
+from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport isfinite
 from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from crnfast.stochastic._arena cimport Arena
 from crnfast.stochastic._method cimport Method, State
 from crnfast.stochastic._ssa cimport (
     CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_OVER_CAP, CRN_PAUSED, crn_limits, crn_network, crn_propensity,
     crn_slack, crn_stream
 )
+
+from crnfast.errors import TooLargeError
 
 
 cdef extern from "thinning.h" nogil:
@@ -43,18 +45,19 @@ cdef struct Ledger:
     double upkeep  # The work spent on building this table and adding to it.
     double waste  # The work spent on candidates that it got rejected.
     double debt  # The upkeep that has not been reported yet.
-    double due  # The debts of earlier tables, to report at once.
+    double due  # What is to be reported at once: the debts of earlier tables, and dear raises.
     double work  # What is reported for the last block of variates.
 
 
 # Rounding up wastes at most one ticket for each reaction that can fire.
 cdef Py_ssize_t TICKETS_PER_REACTION = 8, LEAST_TICKETS = 1024
-cdef Py_ssize_t MOST_GROWTH = 8  # Of a table between rebuilds. Memory that it does not reach is never touched.
+cdef Py_ssize_t MOST_GROWTH = 8  # Of a table between rebuilds.
 cdef double WASTE_PER_UPKEEP = 4
 
 # Work, in the units of _auto.pyx.
 cdef double CANDIDATE_COST = 12, TICKET_COST = 0.6, RAISE_COST = 140, DEPENDENT_COST = 11
 cdef double REACTION_COST = 3.5, ACTIVE_COST = 31  # In a rebuild.
+cdef double MOST_DEBT_PER_RAISE = 500
 
 
 cdef Py_ssize_t table_size(const crn_network* network, Py_ssize_t n_active) noexcept nogil:
@@ -63,8 +66,7 @@ cdef Py_ssize_t table_size(const crn_network* network, Py_ssize_t n_active) noex
 
 cdef class Thinning(Method):
     cdef Ledger* ledger
-    cdef Arena ticket_arena
-    cdef crn_ticket* tickets
+    cdef crn_ticket* tickets  # Outside the arena, so that only those in use are ever written or saved.
     cdef int32_t* held  # How many tickets each reaction has.
     cdef int64_t* caps
     cdef double* quantum_per_rate
@@ -75,14 +77,18 @@ cdef class Thinning(Method):
         cdef Py_ssize_t n_reactions = state.network.n_reactions, spare
         self.capacity = min(MOST_GROWTH * table_size(state.network, n_reactions), INT32_MAX)
         self.ledger = <Ledger*>self.arena.claim(sizeof(Ledger))
-        self.ticket_arena = Arena()
-        self.tickets = <crn_ticket*>self.ticket_arena.claim(self.capacity * sizeof(crn_ticket))
+        self.tickets = <crn_ticket*>malloc(self.capacity * sizeof(crn_ticket))
+        if self.tickets == NULL:
+            raise TooLargeError("the model's tables do not fit in memory")
         self.held = <int32_t*>self.arena.claim(n_reactions * sizeof(int32_t))
         self.quantum_per_rate = <double*>self.arena.claim(n_reactions * sizeof(double))
         self.bounds = <double*>self.arena.claim(n_reactions * sizeof(double))
         self.caps = <int64_t*>self.arena.claim(state.compiled.n_counts * sizeof(int64_t))
         for spare in range(state.network.n_species, state.compiled.n_counts):
             self.caps[spare] = state.counts[spare]
+
+    def __dealloc__(self):
+        free(self.tickets)
 
     cdef int advance(self, crn_limits* limits) noexcept nogil:
         cdef crn_stream* stream = self.state.stream
@@ -144,7 +150,8 @@ cdef class Thinning(Method):
                 self.cover(j, self.bounds[j])
         self.spend(
             REACTION_COST * (network.n_reactions + network.n_species) + ACTIVE_COST * n_active
-            + TICKET_COST * self.ledger.n_tickets
+            + TICKET_COST * self.ledger.n_tickets,
+            DBL_MAX,
         )
 
     cdef inline bint cover(self, int32_t j, double bound) noexcept nogil:
@@ -182,12 +189,14 @@ cdef class Thinning(Method):
                     return
             self.spend(
                 RAISE_COST + DEPENDENT_COST * (start[species + 1] - start[species])
-                + TICKET_COST * (self.ledger.n_tickets - n_tickets)
+                + TICKET_COST * (self.ledger.n_tickets - n_tickets),
+                MOST_DEBT_PER_RAISE,
             )
 
-    cdef inline void spend(self, double work) noexcept nogil:
+    cdef inline void spend(self, double work, double most_debt) noexcept nogil:
         self.ledger.upkeep += work
-        self.ledger.debt += work
+        self.ledger.debt += min(work, most_debt)
+        self.ledger.due += max(work - most_debt, 0.0)
 
     cdef double spent(self) noexcept nogil:
         return self.ledger.work
