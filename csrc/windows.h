@@ -142,7 +142,7 @@ CRN_DISPATCHED(void, crn_partitions_deal, (partitions, codes, marks, first, coun
  * the other two are only worked in. These and `waiting` need room for all the partition's words, and `slots`
  * for 2^`slot_bits`. A large partition takes several equal calls, for as long as `resume_page` is not 0. */
 CRN_DISPATCHED(void, crn_partitions_group, (partitions, partition, slot_bits, entries, counts, marks),
-               crn_partitions *partitions, size_t partition, int slot_bits, uint64_t *entries, int64_t *counts,
+               crn_partitions *partitions, size_t partition, int slot_bits, uint64_t *entries, int32_t *counts,
                uint8_t *marks)
 
 /* Whether each start in the span has `least` or more events whose types are members. The members are given

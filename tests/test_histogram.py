@@ -22,6 +22,7 @@ def assert_same(histogram, expected):
     assert len(histogram) == len(keys)
     assert histogram.n_windows == expected.total()
     assert [tuple(key) for key in histogram.keys.tolist()] == keys
+    assert histogram.counts.dtype == histogram.to_columns(1)["count"].dtype == np.int64
     assert histogram.counts.tolist() == [expected[key] for key in keys]
     ranked = sorted(expected.items(), key=lambda item: (-item[1], item[0]))
     for k in (None, 0, 1, 7):

@@ -2,7 +2,7 @@
 """Groups all the windows of an array by key at once, which is quickest when most keys are distinct."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from crnfast._runtime._cpu cimport chosen_isa
 from crnfast.trace._coder cimport Coder
@@ -30,7 +30,7 @@ N_PARTITIONS = 1 << CRN_PARTITION_BITS
 # So that few words find their slot taken by another key.
 SLOTS_PER_WORD, MOST_SLOT_BITS = 4, 18
 # A word, and at worst its entry, its count, its place among the waiting and its marks.
-BYTES_PER_WINDOW = 29
+BYTES_PER_WINDOW = 25
 
 cdef enum:
     WINDOWS_PER_CHECK = 1 << 20
@@ -69,9 +69,9 @@ cdef class Partitions:
         """The distinct keys of the windows, and their counts."""
         self.deal(NULL)
         entries = np.empty(self.state.windows.count, np.uint64)
-        counts = np.empty(len(entries), np.int64)
+        counts = np.empty(len(entries), np.int32)
         cdef uint64_t* first_entry = <uint64_t*> address(entries)
-        cdef int64_t* first_count = <int64_t*> address(counts)
+        cdef int32_t* first_count = <int32_t*> address(counts)
         for partition in range(N_PARTITIONS):
             self.group(partition, first_entry + self.state.n_keys, first_count + self.state.n_keys, NULL)
         entries.resize(self.state.n_keys, refcheck=False)
@@ -83,9 +83,9 @@ cdef class Partitions:
         """Takes a byte below 8 for each window, and overwrites the first with their union for each key."""
         cdef uint8_t* first_mark = <uint8_t*> address(marks)
         self.deal(first_mark)
-        entries, counts = np.empty(self.most_words, np.uint64), np.empty(self.most_words, np.int64)
+        entries, counts = np.empty(self.most_words, np.uint64), np.empty(self.most_words, np.int32)
         cdef uint64_t* first_entry = <uint64_t*> address(entries)
-        cdef int64_t* first_count = <int64_t*> address(counts)
+        cdef int32_t* first_count = <int32_t*> address(counts)
         for partition in range(N_PARTITIONS):
             self.group(partition, first_entry, first_count, first_mark + self.state.n_keys)
         return marks[:self.state.n_keys]
@@ -112,7 +112,7 @@ cdef class Partitions:
         self.state.slots = <uint32_t*> address(self._slots)
         return 0
 
-    cdef int group(self, size_t partition, uint64_t* entries, int64_t* counts, uint8_t* marks) except -1:
+    cdef int group(self, size_t partition, uint64_t* entries, int32_t* counts, uint8_t* marks) except -1:
         cdef int slot_bits = self.slot_bits(self.state.pages[partition] * CRN_PAGE_WORDS)
         while True:
             with nogil:

@@ -1,5 +1,5 @@
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 
 cdef extern from "windows.h" nogil:
@@ -71,7 +71,7 @@ cdef extern from "windows.h" nogil:
     )
     void crn_partitions_group(
         int isa, crn_partitions* partitions, size_t partition, int slot_bits, uint64_t* entries,
-        int64_t* counts, uint8_t* marks
+        int32_t* counts, uint8_t* marks
     )
     void crn_may_exceed(int isa, const crn_windows* windows, const uint8_t* most, uint8_t* flags)
     void crn_has_at_least(

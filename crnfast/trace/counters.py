@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from crnfast.trace.keys import FEWER_KEYS, Coding, Keys, choose_coding, joined
 from crnfast.trace.stores import BATCH_EVENTS, Events
 from crnfast.trace.walk import PIECE_EVENTS, Piece
 
-Counts = NDArray[np.int64]
+Counts = NDArray[np.signedinteger[Any]]
 Counted = tuple[Keys, Counts]
 
 NO_CODES, NO_COUNTS = np.empty(0, np.uint32), np.empty(0, np.int64)
@@ -164,7 +165,7 @@ def merged(coding: Coding, parts: list[Counted]) -> Counted:
     counter = KeyCounter(coding, sum(len(keys) for keys, _ in parts))
     for _, alike in groupby(parts, lambda part: part[0].coding):
         keys, counts = zip(*alike, strict=True)
-        counter.merge(joined(list(keys)), np.concatenate(counts))
+        counter.merge(joined(list(keys)), np.concatenate(counts, dtype=np.int64))
     return counter.result()
 
 

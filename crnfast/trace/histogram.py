@@ -69,9 +69,9 @@ class Histogram:
         return read_only(rows)
 
     @cached_property
-    def counts(self) -> Counts:
+    def counts(self) -> NDArray[np.int64]:
         """The number of windows with each of `keys`."""
-        return read_only(self._counts[self._order])
+        return read_only(self._counts[self._order].astype(np.int64, copy=False))
 
     def __iter__(self) -> Iterator[Key]:
         return self._keys.tuples(self._order)
@@ -198,6 +198,7 @@ class Histogram:
             keys, counts = keys[chosen], counts[chosen]
         elif k == 0:
             keys, counts = keys[:0], counts[:0]
+        counts = counts.astype(np.int64, copy=False)
         order = ascending(np.vstack([~counts.view(np.uint64), keys.ranks()]))[:k]
         return keys[order], counts[order]
 

@@ -114,17 +114,17 @@ claim_slots(const uint64_t *words, size_t count, uint32_t *restrict slots, int s
 }
 
 /* Hands a word's count and marks to the holder of its slot, if they have the same key. */
-static inline void join(uint64_t *words, int64_t *counts, uint32_t i, uint32_t holder, uint64_t is_same)
+static inline void join(uint64_t *words, int32_t *counts, uint32_t i, uint32_t holder, uint64_t is_same)
 {
     words[holder] |= words[i] & MARKS & -is_same;
-    const int64_t handed = counts[i] & -is_same;
+    const int32_t handed = counts[i] & -is_same;
     counts[holder] += handed;
     counts[i] -= handed;
 }
 
 /* Joins the waiting words that can be, and returns how many still wait. */
 static inline __attribute__((always_inline)) size_t
-join_holders(const crn_partitions *partitions, uint64_t *words, int64_t *counts, size_t count, int shift,
+join_holders(const crn_partitions *partitions, uint64_t *words, int32_t *counts, size_t count, int shift,
              const int by_window)
 {
     const uint32_t *slots = partitions->slots;
@@ -167,7 +167,7 @@ join_holders(const crn_partitions *partitions, uint64_t *words, int64_t *counts,
 /* Probing a table would branch on whether each key is new, which cannot be predicted. Rounds of plain loops
  * do not, and never read a slot that they have not written. Each round settles one key for each slot. */
 void CRN_SIMD(crn_partitions_group)(crn_partitions *partitions, size_t partition, int slot_bits,
-                                    uint64_t *restrict entries, int64_t *restrict counts, uint8_t *restrict marks)
+                                    uint64_t *restrict entries, int32_t *restrict counts, uint8_t *restrict marks)
 {
     const size_t n_held = partitions->n_held, count = n_held + gather(partitions, partition, entries + n_held);
     const int shift = 64 - slot_bits;
@@ -203,7 +203,7 @@ void CRN_SIMD(crn_partitions_group)(crn_partitions *partitions, size_t partition
 #pragma GCC unroll 4
         for (size_t i = 0; i < count; i++) {
             const uint64_t word = entries[i];
-            const int64_t times = counts[i];
+            const int32_t times = counts[i];
             entries[n_keys] = by_window ? place_of(&windows, word) : (top | word >> CRN_PARTITION_BITS) * UNSCRAMBLE;
             counts[n_keys] = times;
             n_keys += times != 0;
