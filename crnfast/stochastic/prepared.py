@@ -34,7 +34,7 @@ class Outputs(NamedTuple):
 class Prepared:
     def __init__(self, model: Network) -> None:
         self.compiled = CompiledNetwork(len(model.species), model.arrays)
-        self._default_values = model.values()
+        self._default_amounts = model.values().initial.tobytes()
         self._model = ref(model)
         self._conditions: dict[str, Condition] = {}
 
@@ -79,7 +79,7 @@ class Prepared:
         return Watch(condition)
 
     def counts(self, values: Values, rounding: str | None, key: Key) -> NDArray[np.float64]:
-        if rounding is None and values is self._default_values:
+        if rounding is None and values.initial.tobytes() == self._default_amounts:
             return self.default_counts
         return to_counts(values.initial, self.model.species, rounding, key)
 

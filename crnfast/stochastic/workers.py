@@ -1,55 +1,35 @@
 """Hands the parts of an ensemble to threads, processes or a cluster."""
 
-import pickle
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from hashlib import sha256
+from contextlib import ExitStack
 from itertools import islice
-from pathlib import Path
 from queue import SimpleQueue
-from tempfile import TemporaryDirectory
-from threading import Event, Lock, Timer
-from traceback import format_exception, format_exception_only
+from threading import Event
 from typing import Any
-from weakref import WeakSet
 
 from crnfast._runtime.cores import usable_cores
-from crnfast._runtime.version import VERSION
-from crnfast.errors import ArgumentError, ArgumentTypeError, SimulationError, file_error
+from crnfast.errors import ArgumentTypeError, SimulationError
 from crnfast.results.ensemble import Tally
 from crnfast.stochastic.job import Job, Part, Report, run_part
+from crnfast.stochastic.remote import Submit, is_dask_client, shared_with, unpack_report
 
 # A cluster may still be starting, so the work is cut up for at least this many workers.
 LEAST_CLUSTER_SIZE = 16
-# Dask warns about a task of 10 MB.
-MOST_BYTES_IN_TASK = 4 << 20
-IDLE_SECONDS_TO_KEEP_JOB = 2.0
-# Functions travel as bytecode, so Python's version counts too.
-RELEASE = f"crnfast {VERSION} on Python {sys.version_info.major}.{sys.version_info.minor}"
-
-# Takes a part and whether it was sent before, and gives a future. A result of None asks for the part again.
-Submit = Callable[[Part, bool], Any]
 
 
 def count_workers(executor: Any) -> int:
-    if _is_dask_client(executor):
+    if is_dask_client(executor):
         return max(int(sum(executor.nthreads().values())), LEAST_CLUSTER_SIZE)
     # The interface has no way to ask, but the standard executors and most others keep this.
     return getattr(executor, "_max_workers", None) or usable_cores()
 
 
 def check_executor(executor: Any) -> None:
-    if not (executor is None or isinstance(executor, Executor) or _is_dask_client(executor)):
+    if not (executor is None or isinstance(executor, Executor) or is_dask_client(executor)):
         raise ArgumentTypeError(
             f"executor must be a concurrent.futures executor or a Dask Client, not {executor!r}"
         )
-
-
-def _is_dask_client(executor: Any) -> bool:
-    dask = sys.modules.get("distributed")
-    return dask is not None and isinstance(executor, dask.Client)
 
 
 def run_parts(
@@ -66,10 +46,7 @@ def run_parts(
         return tally and tally.part(part.start, part.start + part.size)
 
     def copy_in(part: Part, reply: bytes) -> None:
-        report = pickle.loads(reply)
-        if not isinstance(report, Report):
-            error, traceback = report
-            raise error from SimulationError(f"in a worker:\n{traceback}")
+        report = unpack_report(reply)
         if (rows := own_rows(part)) and report.tally:
             rows.fill_from(report.tally)
         collect(part, report)
@@ -92,8 +69,7 @@ def run_parts(
                 collect,
             )
         else:
-            share = _shared_on_dask if _is_dask_client(executor) else _shared_in_file
-            submit = stack.enter_context(share(_pack(job, "per_run and all that it uses"), executor))
+            submit = stack.enter_context(shared_with(executor, job))
             _keep_busy(submit, parts, n_out, copy_in)
 
 
@@ -128,131 +104,3 @@ def _keep_busy(submit: Submit, parts: Iterable[Part], n_out: int, take: Callable
         for future in running:
             if isinstance(future, Future):  # Dask's go with their job, in one message instead of many.
                 future.cancel()
-
-
-def _pack(value: object, what: str = "the work") -> bytes:
-    import cloudpickle  # Unlike pickle, it sends lambdas, and classes that a script or notebook defines.
-
-    try:
-        return bytes(cloudpickle.dumps(value))
-    except (TypeError, pickle.PicklingError) as cause:
-        raise ArgumentTypeError(f"{what} must be picklable to travel between processes: {cause}") from None
-
-
-def _pack_error(error: Exception) -> bytes:
-    traceback = "".join(format_exception(error))
-    for form in (error, _WithoutInit(error)):
-        with suppress(Exception):
-            if str(pickle.loads(reply := _pack((form, traceback)))[0]) == str(error):
-                return reply
-    summary = "".join(format_exception_only(error)).strip()
-    return _pack((SimulationError(f"a worker raised an error that cannot be pickled: {summary}"), traceback))
-
-
-class _WithoutInit:
-    """Unpickles as an exception whose `__init__` does not take its own `args`."""
-
-    def __init__(self, error: Exception) -> None:
-        self.error = error
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self.error).__new__, (type(self.error), *self.error.args), vars(self.error)
-
-
-class _Parcel:
-    """A job in a worker. It and its parts stay bytes until the worker is known to read them alike."""
-
-    def __init__(self, release: str, *pieces: bytes) -> None:
-        self.release, self.pieces = release, pieces
-        self.job: Job | None = None
-        self.lock = Lock()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Parcel, (self.release, *self.pieces)
-
-    def run(self, part: bytes, cancelled: Callable[[], bool]) -> bytes | None:
-        """The packed report or error, or None if cancelled."""
-        try:
-            if self.release != RELEASE:
-                raise ArgumentError(f"a worker has {RELEASE}, not {self.release}; install the same on all")
-            with self.lock:
-                job = self.job = self.job or pickle.loads(b"".join(self.pieces))
-            report = run_part(job, pickle.loads(part), None, cancelled)
-            return _pack(report, "what per_run returns") if report.status_counts else None
-        except Exception as error:
-            return _pack_error(error)
-
-
-@contextmanager
-def _shared_on_dask(payload: bytes, client: Any) -> Iterator[Submit]:
-    """Dask moves a task's result to each worker once and, unlike scattered data, remakes it if they die."""
-    pieces = (
-        client.submit(bytes, payload[start : start + MOST_BYTES_IN_TASK], pure=False)
-        for start in range(0, len(payload), MOST_BYTES_IN_TASK)
-    )
-    parcel = client.submit(_Parcel, RELEASE, *pieces, pure=False)
-    futures: WeakSet[Any] = WeakSet()
-
-    def submit(part: Part, _: bool) -> Any:
-        futures.add(future := client.submit(_run_on_dask, parcel, _pack(part), pure=False))
-        return future
-
-    try:
-        yield submit
-    finally:
-        client.cancel([parcel, *futures])
-
-
-def _run_on_dask(parcel: _Parcel, part: bytes) -> bytes | None:
-    worker = sys.modules["distributed"].get_worker()
-    # Dask cannot stop a task's thread, but marks the task.
-    task = worker.state.tasks[worker.get_current_task()]
-    return parcel.run(part, lambda: task.state == "cancelled" or worker.status.name == "closing")
-
-
-@contextmanager
-def _shared_in_file(payload: bytes, executor: Executor) -> Iterator[Submit]:
-    """An executor cannot address a worker. So each reads the job from a file, and stops when that is gone."""
-    with ExitStack() as stack:
-        path = Path("a temporary file")
-        try:
-            path = Path(
-                stack.enter_context(TemporaryDirectory(prefix="crnfast-")), sha256(payload).hexdigest()
-            )
-            path.write_bytes(payload)
-        except OSError as cause:
-            raise file_error("write", path, cause) from None
-        yield lambda part, again: executor.submit(
-            _run_in_pool, RELEASE, str(path), payload if again else None, _pack(part)
-        )
-
-
-# For each job's file: the job, whether it came from there, and the timer that will forget it.
-_kept: dict[str, tuple[_Parcel, bool, Timer]] = {}
-
-
-def _run_in_pool(release: str, file: str, payload: bytes | None, part: bytes) -> bytes | None:
-    """A worker that does not see the file returns None, and the part comes again with the `payload`."""
-    path = Path(file)
-    if payload is not None:
-        parcel, from_file = _Parcel(release, payload), False
-    elif kept := _kept.get(file):
-        parcel, from_file, _ = kept
-    else:
-        try:
-            payload = path.read_bytes()
-        except OSError:
-            return None
-        # On another machine, or once the file is gone, anyone may have made one of this name.
-        if sha256(payload).hexdigest() != path.name:
-            return None
-        parcel, from_file = _Parcel(release, payload), True
-    try:
-        return parcel.run(part, lambda: from_file and not path.exists())
-    finally:
-        if kept := _kept.get(file):
-            kept[2].cancel()
-        timer = Timer(IDLE_SECONDS_TO_KEEP_JOB, _kept.pop, (file, None))
-        timer.daemon = True
-        _kept[file] = parcel, from_file, timer
-        timer.start()

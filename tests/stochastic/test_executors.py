@@ -20,7 +20,7 @@ from systems import BIRTH_DEATH, LASTING
 
 import crnfast as cf
 from crnfast import errors
-from crnfast.stochastic import workers
+from crnfast.stochastic import remote
 
 PATIENCE = 30
 
@@ -270,7 +270,7 @@ class Remote(AnyExecutor):
 class Processes(Stoppable, Remote):
     def test_a_worker_with_another_version_is_refused(self, executor, monkeypatch):
         assert_works(executor)  # A worker forked later would inherit the change.
-        monkeypatch.setattr(workers, "RELEASE", "crnfast 0.0.1 on Python 3.11")
+        monkeypatch.setattr(remote, "RELEASE", "crnfast 0.0.1 on Python 3.11")
         with pytest.raises(errors.ArgumentError, match=rf"has crnfast {cf.__version__} .*not crnfast 0.0.1"):
             cf.ensemble(BIRTH_DEATH, 40, 1, executor=executor)
 
