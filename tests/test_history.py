@@ -114,3 +114,8 @@ def test_published_history_with_variants(reference_data):
     folded = read_history(path).by_rule()
     assert folded.names == ("_R1", "_R2", "_R3", "_R4")
     assert folded.counts.tolist() == [path.read_text().count(f",{rule}_sym") for rule in folded.names]
+
+
+def test_an_unfired_id_does_not_take_a_fired_ones_name(tmp_path):
+    (tmp_path / "events.csv").write_text("RxnId,RxnName\n1,2\n3,4\n")
+    assert read_history(tmp_path / "events.csv").names == ("0", "2", "id 2", "4")

@@ -262,3 +262,22 @@ def test_the_examples_of_the_manual():
     examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     assert examples
     exec("\n".join(examples), {})
+
+
+@pytest.mark.parametrize("equation", ["G6P -> 3PG", "3PG -> 2PG", "4EBP1+B -> C", "A->14_3_3", "A -> 1e3"])
+def test_a_name_that_starts_with_digits_is_not_taken_for_a_coefficient(equation):
+    with pytest.raises(ModelError, match="in backticks"):
+        Network([Reaction(equation, 1)])
+
+
+def test_a_joined_coefficient_is_read_where_its_species_is_plain():
+    reactions = [Reaction(equation, 1) for equation in ("0 -> 2X1 + 3E", "2ATP -> `3PG`", "ATP -> 5mRNA")]
+    model = Network(reactions, initial={"mRNA": 0})
+    assert model.species == ("X1", "E", "ATP", "3PG", "mRNA")
+    assert model.stoichiometry.toarray().tolist() == [[2, 0, 0], [3, 0, 0], [0, -2, -1], [0, 1, 0], [0, 0, 5]]
+
+
+@pytest.mark.parametrize("argument", ["species", "fixed"])
+def test_amounts_are_not_dropped_from_a_list_of_names(argument):
+    with pytest.raises(TypeError, match="initial="):
+        Network([Reaction("A -> B", 1)], **{argument: {"A": 100}})

@@ -212,3 +212,13 @@ def test_published_networks_have_their_sizes(reference_data):
         # No rule of these models makes or destroys molecules.
         molecules = np.array([each.count("(") for each in model.species])
         assert not (molecules @ model.stoichiometry).any()
+
+
+def test_a_rule_comment_as_people_type_it(tmp_path):
+    comments = ["#bind", "# bind", "#bind the ligand", "#switch-on", "# a remark"]
+    lines = [f"{number} 1 0 1 {comment}" for number, comment in enumerate(comments, 1)]
+    path = tmp_path / "typed.net"
+    path.write_text(
+        "\n".join(["begin species", "1 A() 1", "end species", "begin reactions", *lines, "end reactions"])
+    )
+    assert cf.load(path).reaction_rules == ("bind", "bind", "bind", "switch-on", "R.5")

@@ -171,3 +171,8 @@ def test_bad_arguments(changes, message):
 def test_bad_conditions(count, of):
     with pytest.raises(cf.errors.ArgumentError):
         at_least(count, of)
+
+
+def test_a_statement_names_an_id_that_was_given_as_text():
+    trace = cf.Trace([0, 1, 1, 0], names=["bind", "free"])
+    assert "at least 1 of free" in str(cf.causal.query(trace, cf.causal.at_least(1, "1"), before=1, after=1))

@@ -39,6 +39,16 @@ def test_many_runs_give_each_kind_of_table(command):
     assert np.array_equal(table(command(*options, "--table", "ends"))["n_events"], ensemble.n_events)
 
 
+def test_repeated_options_add_up(command):
+    options = "--times 1 2 --times 3 --outputs mRNA --outputs Active -o -"
+    samples = table(command("simulate", GENE, *options.split()))
+    assert (list(samples), list(samples["time"])) == (["time", "mRNA", "Active"], [1, 2, 3])
+
+
+def test_a_model_is_not_taken_for_a_trace(command):
+    assert "is a model" in command("windows", GENE, "-n", 2).stderr
+
+
 def test_first_passage_times(command):
     ends = table(command("simulate", GENE, "--stop-when", "mRNA == 5", "--runs", 9, "--seed", 1))
     assert np.array_equal(ends["t_final"], cf.ensemble(MODEL, 9, stop_when="mRNA == 5", seed=1).t_final)
@@ -65,7 +75,8 @@ def test_an_output_does_not_displace_the_time_column(command):
         ("--t-end 1e15 -o missing/samples.csv", "cannot write"),
         ("--t-end 1e15 --trace missing/run.arrow", "cannot write"),
         ("--t-end 1 --runs 2 --trace run.arrow", "--trace is for one run"),
-        ("--t-end 1 -o samples.xlsx", "not be a workbook"),
+        ("--t-end 1 -o samples.xlsx", "text table"),
+        ("--t-end 1 -o run.arrow", "text table"),
         ("--max-events 1 --runs 2 --outputs mRNA", "--table runs"),
         ("--t-end 1 --threads 2", "--threads needs --runs"),
         ("--t-end 1 --trace same -o same", "the same file"),

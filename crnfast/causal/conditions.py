@@ -43,7 +43,8 @@ class AtLeast(Condition):
         return lambda piece: has_at_least(piece.events, length, piece.stride, is_member, members, self.count)
 
     def describe(self, trace: Trace) -> str:
-        names = [each if isinstance(each, str) else trace.names[each] for each in self.of]
+        known = {*trace.names, *(trace.rules or ())}
+        names = [str(each) if each in known else trace.names[int(each)] for each in self.of]
         names = list(dict.fromkeys(names))
         if len(names) > MOST_NAMED:
             names[MOST_NAMED - 1 :] = [f"{len(names) - MOST_NAMED + 1:,} others"]

@@ -26,12 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = _parse(sys.argv[1:] if argv is None else argv)
         with show_progress():
             args.command_function(args)
-        sys.stdout.flush()
+        print(end="", flush=True)  # Unlike sys.stdout.flush, this allows for a closed standard output.
     except BrokenPipeError:
         # The reader, such as `head`, has all it wants. Keep the flush at exit from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
-    except (Error, OSError, MemoryError) as error:
+    except (Error, OSError, MemoryError, UnicodeEncodeError) as error:
         print(f"crnfast: error: {printable(str(error)) or 'out of memory'}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from crnfast.cli.output import check_output
 from crnfast.errors import ArgumentError
 from crnfast.expr import names_in, to_text
 from crnfast.expr.text import shortened
 from crnfast.io import MODEL_SUFFIXES, load
 from crnfast.model import Network
-from crnfast.tables import check_destination, printable, write_table
+from crnfast.tables import printable, write_table
 from crnfast.tables.writing import Column
 from crnfast.trace import Trace, read_trace
 
@@ -40,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
         raise ArgumentError(
             f"--{args.table} needs {'a trace' if is_model else 'a .net model'}, not {args.file}"
         )
-    check_destination(args.output, args.file)
+    check_output(args, args.file)
     if args.table == "reactions":
         write_table(_reactions(load(args.file)), args.output)
     elif args.table == "species":

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from crnfast.cli.output import check_output
 from crnfast.errors import ArgumentError
 from crnfast.io import load
 from crnfast.model import Network
@@ -46,13 +47,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     end.add_argument("--t-end", type=float, metavar="T")
     end.add_argument("--max-events", type=_whole, metavar="N")
     end.add_argument("--stop-when", metavar="CONDITION", help="such as 'I == 0'")
-    end.add_argument("--times", type=float, nargs="+", metavar="T", help="sample at these times")
+    end.add_argument(
+        "--times", type=float, nargs="+", action="extend", metavar="T", help="sample at these times"
+    )
 
     table = parser.add_argument_group("the table of samples")
     table.add_argument("--n-points", type=_whole, metavar="N", help="evenly spaced samples (default: 101)")
     table.add_argument(
         "--outputs",
         nargs="+",
+        action="extend",
         metavar="NAME",
         help="default: the observables, or the species if there are none",
     )
@@ -111,7 +115,7 @@ def run(args: argparse.Namespace) -> None:
             relation = "needs" if args.runs is None else "is for one run, and cannot go with"
             raise ArgumentError(f"--{name.replace('_', '-')} {relation} --runs")
     check_destination(args.trace, args.model)
-    check_destination(args.output, args.model, args.trace)
+    check_output(args, args.model, args.trace)
     columns = _one_run(model, args, options) if args.runs is None else _many_runs(model, args, options)
     write_table(columns, args.output)
 

@@ -4,7 +4,10 @@ import argparse
 import sys
 from typing import Any
 
-from crnfast.tables import check_destination, write_table
+from crnfast.cli.output import check_output
+from crnfast.errors import ArgumentError
+from crnfast.io import MODEL_SUFFIXES
+from crnfast.tables import write_table
 from crnfast.trace import Trace, read_trace
 from crnfast.trace.keys import VIEWS, View
 
@@ -33,7 +36,9 @@ def add_window_options(parser: argparse.ArgumentParser, view: View) -> None:
 
 
 def load_trace(args: argparse.Namespace) -> Trace:
-    check_destination(args.output, args.file)
+    check_output(args, args.file)
+    if args.file.lower().endswith(MODEL_SUFFIXES):
+        raise ArgumentError(f"{args.file} is a model; record a trace of it with crnfast simulate --trace")
     trace = read_trace(args.file)
     if not trace.complete:
         print(f"{args.file} is incomplete; using its {len(trace):,} whole events.", file=sys.stderr)
@@ -49,7 +54,6 @@ def show(summary: str, columns: dict[str, Any], n_rows: int, args: argparse.Name
     """Gives the summary on standard error, so that standard output is only the table."""
     print(summary, file=sys.stderr)
     write_table(columns, args.output)
-    sys.stdout.flush()
     if (n_shown := len(next(iter(columns.values())))) < n_rows:
         print(f"These are the first {n_shown:,} of {n_rows:,} rows; --top gives more.", file=sys.stderr)
 

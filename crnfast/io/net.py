@@ -37,7 +37,8 @@ _ENTRIES = {
 }
 _HEADER = re.compile(r"(?:version|setOption|substanceUnits)\s*\(.*\);?")
 _LAW = re.compile(r"(?:\S+\*)?(Sat|MM|Hill|Arrhenius|FunctionProduct)(?:\s+\w|\()")
-_RULES = re.compile(r"([\w(),]+)(?:\s+unit_conversion=.*|\s*#.*)?")
+# The rules that made a reaction, and any words after them.
+_RULES = re.compile(r"\s*(?!unit_conversion=)(\w[\w(),-]*)(?:\s+unit_conversion=.*|\s*#.*|(\s.*))?")
 _CONVERSION = re.compile(r"unit_conversion=([^\s#]+)")
 
 
@@ -70,13 +71,17 @@ class _Reader:
         # Tails are numbered as they first appear, so their running maximum rises at each new one.
         first_uses = np.flatnonzero(np.diff(np.maximum.accumulate(tail_index), prepend=-1))
         rates, labels, conversions = [], [], {}
+        known_rules = set()
         for i, (tail, line) in enumerate(zip(tails, lines[first_uses].tolist(), strict=True)):
             rate, _, comment = tail.partition("#")
             rates.append(self.rate(rate.strip(), line))
             rules = _RULES.fullmatch(comment.rstrip())
             labels.append(rules and "+".join(dict.fromkeys(rules[1].split(","))))
+            if rules and not rules[2]:
+                known_rules.add(labels[-1])
             if conversion := _CONVERSION.search(comment):
                 conversions[i] = parse(conversion[1], self.place(line))
+        labels = [label if label in known_rules else None for label in labels]
         parameters |= self.constant_functions()
         definition = Definition(
             species=species,

@@ -21,6 +21,8 @@ def define(
     species: Iterable[str],
 ) -> Definition:
     ids = {name: i for i, name in enumerate(dict.fromkeys(_names("species", species)))}
+    listed = set(ids)
+    reactions = _checked_reactions(reactions)
     start, term_species, term_amount = [0], [], []
     rate_ids: dict[Value, int] = {}
     rates: list[Expression] = []
@@ -40,6 +42,7 @@ def define(
 
     amounts = _trees("initial", "the initial amount of", initial)
     fixed = _names("fixed", fixed)
+    _refuse_doubtful_terms(reactions, {*listed, *amounts, *fixed})
     for argument, names in (("initial", amounts), ("fixed", fixed)):
         for name in names:
             if name not in ids:
@@ -59,18 +62,39 @@ def define(
     )
 
 
-def _one_way(
-    reactions: Iterable[Reaction],
-) -> Iterator[tuple[Mapping[str, int], Mapping[str, int], Value, str | None]]:
+def _checked_reactions(reactions: Iterable[Reaction]) -> list[Reaction]:
     if isinstance(reactions, str) or not isinstance(reactions, Iterable):
         raise ArgumentTypeError(
             f"reactions must be a list of Reaction, not {reactions!r}; load() reads files"
         )
+    reactions = list(reactions)
     for reaction in reactions:
         if not isinstance(reaction, Reaction):
             raise ArgumentTypeError(
                 f"each reaction must be like Reaction('A -> B', rate=1), not {reaction!r}"
             )
+    return reactions
+
+
+def _refuse_doubtful_terms(reactions: list[Reaction], named_elsewhere: set[str]) -> None:
+    """3PG is three of PG only if something else shows that there is a PG."""
+    doubtful = [term for reaction in reactions for term in reaction.doubtful_terms()]
+    if not doubtful:
+        return
+    uses = Counter(name for each in reactions for name in (*each.reactants, *each.products))
+    n_doubtful = Counter(name for _, name in doubtful)
+    for digits, name in doubtful:
+        if 0 < uses[name] <= n_doubtful[name] and name not in named_elsewhere:
+            raise ModelError(
+                f"{digits}{name} could be {digits} of {name} or the name of a species; "
+                f"write {digits} {name} with a space, or `{digits}{name}` in backticks"
+            )
+
+
+def _one_way(
+    reactions: list[Reaction],
+) -> Iterator[tuple[Mapping[str, int], Mapping[str, int], Value, str | None]]:
+    for reaction in reactions:
         rate, name = reaction.rate, reaction.name
         if isinstance(rate, tuple):
             yield reaction.reactants, reaction.products, rate[0], name
@@ -98,6 +122,8 @@ def _unique_names(given_names: list[str | None], equations: list[str]) -> tuple[
 
 
 def _names(argument: str, names: Any) -> list[str]:
+    if hasattr(names, "items"):
+        raise ArgumentTypeError(f"{argument} must be a list of names; give their amounts in initial=")
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise ArgumentTypeError(f"{argument} must be a list of names, not {names!r}")
     names = list(names)
@@ -114,7 +140,7 @@ def _trees(argument: str, what: str, values: Any) -> dict[str, Expression]:
         return {}
     if not hasattr(values, "keys"):
         raise ArgumentTypeError(f"{argument} must map names to values, as a dict does, not {values!r}")
-    return {name: _tree(f"{what} {name!r}", values[name]) for name in _names(argument, values.keys())}
+    return {name: _tree(f"{what} {name!r}", values[name]) for name in _names(argument, list(values.keys()))}
 
 
 def _tree(place: str, value: Any) -> Expression:

@@ -17,6 +17,8 @@ Value: TypeAlias = float | str
 _TERM = re.compile(
     rf"\s*(?:(?:([0-9]{{1,30}})\s*(?:\*\s*)?)?({IDENTIFIER}|{QUOTED})\s*|[0∅]\s*)?(\+|<->|->|\Z)"
 )
+# A term such as 3PG, which could also be a name. One letter, as in 2A or 2X1, is taken for a species.
+_JOINED = re.compile(rf"(?:^|[\s+>])([0-9]+)(?![^\W\d_eE][0-9]*\b|[eE]\b)({IDENTIFIER})")
 
 
 class Reaction:
@@ -27,7 +29,7 @@ class Reaction:
     `0` stands for no species.
     """
 
-    __slots__ = ("_name", "_products", "_rate", "_reactants")
+    __slots__ = ("_joined", "_name", "_products", "_rate", "_reactants")
 
     def __init__(
         self,
@@ -38,6 +40,7 @@ class Reaction:
         name: str | None = None,
     ) -> None:
         self._reactants, self._products, reversible = _read_equation(equation)
+        self._joined = tuple(_JOINED.findall(equation))
         if law is not None:
             raise UnsupportedError(
                 f"reaction {equation!r}: general rate laws (law=) are not supported; "
@@ -71,6 +74,10 @@ class Reaction:
         return equation_text(
             self._reactants, self._products, "<->" if isinstance(self._rate, tuple) else "->"
         )
+
+    def doubtful_terms(self) -> tuple[tuple[str, str], ...]:
+        """The digits and the name of each term that could be a coefficient with a species, or one name."""
+        return self._joined
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Reaction) and self._key() == other._key()

@@ -1,5 +1,6 @@
 """Writes a table for people at a terminal, or as CSV for programs and spreadsheets."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -61,14 +62,12 @@ def check_destination(destination: AnyPath | None, *others: AnyPath | None) -> N
     """Refuses, before the work that it is for, a file that cannot be written or is one of the `others`."""
     if destination is None or _is_stream(path := as_path(destination)):
         return
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise ArgumentError(f"{path} would not be a workbook; end its name in .csv, which spreadsheets open")
     with file_errors("write", path):
         for other in map(as_path, filter(None, others)):
             if (
                 path.samefile(other)
                 if path.exists() and other.exists()
-                else path.resolve() == other.resolve()
+                else os.path.realpath(path) == os.path.realpath(other)
             ):
                 raise ArgumentError(
                     f"{path} and {other} are the same file; choose another name for the output"

@@ -63,7 +63,8 @@ def _names(table: Table) -> list[str]:
         row = int(strays.argmax())
         raise _disagreement(table, row, first_rows[codes[row]])
     first_with_id: dict[int, int] = {}
-    names = list(map(str, range(ids.max() + 1)))
+    taken = set(texts)
+    names = [f"id {event}" if str(event) in taken else str(event) for event in range(ids.max() + 1)]
     for text, event, row in zip(texts, named_ids.tolist(), first_rows.tolist(), strict=True):
         if first_with_id.setdefault(event, row) != row:
             raise _disagreement(table, row, first_with_id[event])

@@ -1,0 +1,19 @@
+"""The `-o` option of every command."""
+
+import argparse
+from pathlib import Path
+
+from crnfast.errors import ArgumentError
+from crnfast.io import MODEL_SUFFIXES
+from crnfast.tables import check_destination
+
+NOT_TABLES = (".arrow", ".gz", ".ods", ".parquet", ".xls", ".xlsx", ".zip", *MODEL_SUFFIXES)
+
+
+def check_output(args: argparse.Namespace, *other_files: str | None) -> None:
+    """Refuses a bad `-o` before any work, and takes "-" for standard output."""
+    if args.output == "-":
+        args.output = None
+    check_destination(args.output, *other_files)
+    if args.output is not None and Path(args.output).suffix.lower() in NOT_TABLES:
+        raise ArgumentError(f"-o writes a text table, which {args.output} would not be; name it .csv or .tsv")
