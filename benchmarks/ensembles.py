@@ -17,6 +17,8 @@ from .timing import best_seconds, seconds_of
 
 PEER_SECONDS = 0.06
 THREADED_SHAPES = {"small": (LONG, SHORT), "large": (Shape("long", 32, 200_000),)}
+# Enough for repeats: a virtual machine can take a second to supply a gigabyte of memory for the first time.
+SECONDS = 6
 
 
 def report(files: dict[Model, Path]) -> None:
@@ -63,7 +65,7 @@ def compare_small(model: Model, path: Path) -> None:
         call = partial(cases.ensemble, network, shape.runs, t_end)
         n_events = call(keep_runs=False).total_events
         ours = [
-            best_seconds(partial(call, keep_runs=keep), repeats=3, budget=1) / shape.runs
+            best_seconds(partial(call, keep_runs=keep), repeats=4, budget=SECONDS) / shape.runs
             for keep in (True, False)
         ]
         theirs = looping_peers.fastest([(peer, seconds_for_run(peer, shape, t_end)) for peer in peers])
@@ -105,7 +107,10 @@ def compare_threads(model: Model, path: Path) -> None:
     network = cf.load(path)
     for shape in THREADED_SHAPES["small" if model.name in cases.SMALL_MODELS else "large"]:
         call = partial(cases.ensemble, network, shape.runs, cases.time_of_event(network, shape.events_in_run))
-        one, two = (best_seconds(partial(call, threads), budget=1, clock=perf_counter) for threads in (1, 2))
+        one, two = (
+            best_seconds(partial(call, threads), repeats=4, budget=SECONDS, clock=perf_counter)
+            for threads in (1, 2)
+        )
         table.row(
             model.name, shape.name, table.figure(1e3 * one), table.figure(1e3 * two), table.ratio(one / two)
         )

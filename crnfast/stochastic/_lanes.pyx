@@ -47,7 +47,9 @@ cdef extern from "lanes.h" nogil:
 N_LANES = CRN_LANES
 
 # A driver looks at its run at least this often, to notice an explosion.
-cdef int64_t MOST_UNSEEN_EVENTS = 4096
+cdef int64_t MOST_UNSEEN_EVENTS = 16384
+# Keeping every step's counts costs about as much as going through this many lanes' events again.
+cdef int SAMPLED_LANES_FOR_HISTORY = 4
 
 
 cdef class Lane(Method):
@@ -84,7 +86,7 @@ cdef class LaneMembers(Members):
     cdef Arena arena
     cdef crn_lanes* lanes
     cdef const crn_network* network
-    cdef bint sampled  # Whether the last round held a sample.
+    cdef int n_sampled  # The lanes in which the last round held a sample.
     cdef void* driver_at[CRN_LANES]  # Borrowed from `drivers`, for use without the GIL.
     cdef unsigned active, unserved  # A bit for each lane.
 
@@ -163,7 +165,7 @@ cdef class LaneMembers(Members):
         cdef Py_ssize_t index
         cdef size_t n_bytes = self.network.n_species * CRN_LANES * sizeof(double)
         memcpy(self.lanes.counts[0], self.lanes.counts[CRN_LANE_STEPS], n_bytes)
-        self.lanes.keeps_history, self.sampled = self.sampled, False
+        self.lanes.keeps_history, self.n_sampled = self.n_sampled >= SAMPLED_LANES_FOR_HISTORY, 0
         crn_lanes_advance(isa, self.lanes, self.network, self.active)
         for index in range(CRN_LANES):
             if self.active >> index & 1:
@@ -182,7 +184,7 @@ cdef class LaneMembers(Members):
             and driver.watch is None
         )
         if driver.sampler.next_time < last_time:
-            self.sampled = True
+            self.n_sampled += 1
             if all_happen and self.lanes.keeps_history:
                 self.take_samples(driver.sampler, index, last_time)
         if (

@@ -37,15 +37,14 @@ CRN_INLINE reals reduce(reals x, reals *exponent)
     return (1.0 - m) / (1.0 + m);
 }
 
-/* -log(x) to a few ulps, from what `reduce` gave: -log(m) = 2 atanh(s), whose series needs ten terms since
- * s^2 < 0.03. The C library's log is slower, and differs between processors. */
+/* -log(x) to a few ulps, from what `reduce` gave: -log(m) = 2 atanh(s). The polynomial is a Chebyshev fit to
+ * 2 atanh(s) / s for s^2 < 0.03. The C library's log is slower, and differs between processors. */
 CRN_INLINE reals minus_log(reals s, reals exponent)
 {
-    reals z = s * s, z2 = z * z, z4 = z2 * z2;
-    reals low = (2.0 + z * (2.0 / 3)) + z2 * (2.0 / 5 + z * (2.0 / 7));
-    reals middle = (2.0 / 9 + z * (2.0 / 11)) + z2 * (2.0 / 13 + z * (2.0 / 15));
-    reals high = 2.0 / 17 + z * (2.0 / 19);
-    return s * (low + z4 * (middle + z4 * high)) - exponent * 0.6931471805599453;
+    reals z = s * s, z2 = z * z;
+    reals low = (2.0000000000000004 + z * 0.6666666666655292) + z2 * (0.40000000061741614 + z * 0.2857141602110767);
+    reals high = (0.22223434547517906 + z * 0.18121934431215214) + z2 * 0.16837659970680488;
+    return s * (low + z2 * z2 * high) - exponent * 0.6931471805599453;
 }
 
 #endif

@@ -121,3 +121,24 @@ def test_every_instruction_set_gives_the_same_run():
         for isa in AVAILABLE
     }
     assert len(digests) == 1
+
+
+def test_waits_are_the_logarithms_of_their_uniform_variates():
+    """The slow, obvious version of the first generator of exponential variates."""
+    mask = 2**64 - 1
+
+    def mix(z):
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & mask
+        z = (z ^ z >> 27) * 0x94D049BB133111EB & mask
+        return z ^ z >> 31
+
+    def first_wait(seed):
+        words = [seed, 0, 0, 4]
+        for step in range(8):
+            words[step % 4] += mix(words[(step + 3) % 4] + 0x9E3779B97F4A7C15 * (step + 1) & mask)
+            words[step % 4] &= mask
+        return -np.log((((words[0] + words[3] & mask) >> 12) + 0.5) / 2**52)
+
+    model = cf.Network([cf.Reaction("0 -> X", rate=1.0)])
+    found = [cf.simulate(model, max_events=1, seed=seed, method="direct").t_final for seed in range(5000)]
+    np.testing.assert_allclose(found, [first_wait(seed) for seed in range(5000)], rtol=1e-15)
