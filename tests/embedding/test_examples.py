@@ -81,7 +81,7 @@ def test_errors_and_ctrl_c_reach_the_caller_and_free_the_simulator(ctrl_c, modul
 
 
 def test_the_manual_runs():
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/embedding.md").read_text(), re.DOTALL)
+    (code,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs/embedding.md").read_text(), re.DOTALL)
     names = {}
     exec(code, names)
     assert names["cell"].time == 40
