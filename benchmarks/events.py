@@ -21,7 +21,7 @@ def report(files: dict[Model, Path]) -> None:
         "recording every event and its time. The peers record nothing, and their set-up is subtracted. Each "
         "peer is shown in its fastest configuration. `~` marks a peer that ran only the beginning of the "
         f"span, where it was over {HOPELESS} times slower than the fastest. roadrunner is left out above "
-        f"{peers.ROADRUNNER_REACTIONS} reactions, where it is slow to compile. The last column is the most "
+        f"{peers.ROADRUNNER_REACTIONS} reactions. The last column is the most "
         "that a peer's number of events differs from crnfast's over the same span.",
     )
     table.columns("model", "reactions", "events", "crnfast", *peers.NAMES, "speed-up", "counts differ by")
