@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Event
 from typing import Any
 
@@ -16,6 +16,9 @@ from crnfast.stochastic.remote import Submit, is_dask_client, shared_with, unpac
 
 # A cluster may still be starting, so the work is cut up for at least this many workers.
 LEAST_CLUSTER_SIZE = 16
+# Ctrl-C does not end a wait if another thread gets the signal, or a library such as polars has set it to
+# restart system calls.
+SECONDS_PER_WAIT = 0.1
 
 
 def count_workers(executor: Any) -> int:
@@ -88,7 +91,11 @@ def _keep_busy(submit: Submit, parts: Iterable[Part], n_out: int, take: Callable
         for part in islice(parts, n_out):
             send(part)
         while running:
-            part = running.pop(future := finished.get())
+            try:
+                future = finished.get(timeout=SECONDS_PER_WAIT)
+            except Empty:
+                continue
+            part = running.pop(future)
             if (result := future.result()) is None:
                 send(part, again=True)
                 continue

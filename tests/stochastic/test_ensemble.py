@@ -284,6 +284,17 @@ def test_bad_options_are_refused_before_any_work(options, message):
         cf.ensemble(BIRTH_DEATH, **{"runs": 5, "t_end": 1e15} | options)
 
 
+def test_ctrl_c_is_seen_when_the_system_hands_it_to_another_thread():
+    program = (
+        "import signal, threading, crnfast as cf;"
+        "model = cf.Network([cf.Reaction('0 <-> X', rate=(10, 1))]);"
+        "threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start();"
+        "cf.ensemble(model, 64, 1e12, threads=2)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=20)
+    assert b"KeyboardInterrupt" in done.stderr
+
+
 def test_tables_hold_every_run():
     ensemble = cf.ensemble(BIRTH_DEATH, 4, 1, n_points=3, seed=1)
     assert ensemble.to_pandas().loc[(2, 0.5), "twice"] == ensemble["twice"][2, 1]
