@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -29,5 +30,28 @@ def command():
         )
         assert "Traceback" not in done.stderr, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def interrupted():
+    """Makes an endless call on `model` in a new process, presses Ctrl-C, and gives its standard error."""
+
+    def run(call):
+        program = (
+            "import crnfast as cf;"
+            "model = cf.Network([cf.Reaction('0 <-> X', rate=(10, 1))]);"
+            f"print(flush=True); {call}"
+        )
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen([sys.executable, "-c", program], **pipes) as process:
+            try:
+                process.stdout.readline()
+                time.sleep(0.3)
+                process.send_signal(signal.SIGINT)
+                return process.communicate(timeout=20)[1]
+            finally:
+                process.kill()
 
     return run

@@ -21,6 +21,12 @@ cdef class Claim:
     cpdef release(self):
         self.taken = False
 
+    def __enter__(self):
+        pass
+
+    def __exit__(self, *error):
+        self.release()
+
 
 @cython.auto_pickle(False)
 cdef class Stepper:
@@ -35,7 +41,7 @@ cdef class Stepper:
         self.claim = Claim()
 
     cpdef Claim _claim(self):
-        """Takes the claim, for the caller to release."""
+        """Takes the claim, for the caller to release or to use in a `with` statement."""
         if self.claim.taken:
             raise SimulationError("this Simulator is in use; give each thread its own, from spawn() or copy()")
         self.claim.taken = True

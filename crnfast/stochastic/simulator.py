@@ -160,15 +160,12 @@ class Simulator(Stepper):
     def _advance(
         self, driver: Driver, t_end: float, max_events: int | None, recorder: Recorder | None
     ) -> str:
-        lock = self._claim()
-        try:
+        with self._claim():
             driver.aim(t_end, max_events, recorder, self._run.time, self._values.parameters, None)
             try:
                 return driver.take_turn() or drive(driver, self._run.time, t_end, max_events)
             finally:
                 self.n_events += driver.n_events
-        finally:
-            lock.release()
 
     def set(
         self,
@@ -181,8 +178,7 @@ class Simulator(Stepper):
 
         A change that is refused leaves everything as it was.
         """
-        lock = self._claim()
-        try:
+        with self._claim():
             overrides = self._overrides | dict(override_items("parameters", parameters))
             named: Any = state if hasattr(state, "items") else None
             whole: Any = self.state if state is None or named is not None else state
@@ -195,8 +191,6 @@ class Simulator(Stepper):
             if not self._run.is_at(prepare(self.model).compiled, self.time, counts, values.rates):
                 self._run.change(self.time, counts, values.rates)
             self._values, self._overrides = values, overrides
-        finally:
-            lock.release()
 
     def copy(self) -> Self:
         """A twin that will fire the same events."""
@@ -214,12 +208,9 @@ class Simulator(Stepper):
         return Start(self.model.species, run.counts(), run.time, run.key[2], run)
 
     def __getstate__(self) -> dict[str, Any]:
-        lock = self._claim()
-        try:
+        with self._claim():
             kept = ("model", "n_events", "_values", "_overrides", "_n_changes")
             return {name: getattr(self, name) for name in kept} | {"_run": copy.copy(self._run)}
-        finally:
-            lock.release()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._adopt(state.pop("_run"))

@@ -36,10 +36,7 @@ def examples(tmp_path_factory):
 
 @pytest.fixture
 def ctrl_c():
-    """A shell starts background jobs with SIGINT ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield Timer(0.2, signal.raise_signal, [signal.SIGINT])
-    signal.signal(signal.SIGINT, before)
+    return Timer(0.2, signal.raise_signal, [signal.SIGINT])
 
 
 def check_tally(seed):

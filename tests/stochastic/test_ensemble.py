@@ -2,10 +2,8 @@
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
-import time
 import tracemalloc
 from collections import Counter
 
@@ -314,23 +312,7 @@ def test_plot_draws_a_band_around_the_mean(keep_runs):
     assert ax.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(top.max())
 
 
-ENDLESS = """
-import sys
-import crnfast as cf
-model = cf.Network([cf.Reaction("0 <-> X", rate=(10, 1))])
-print(flush=True)
-cf.ensemble(model, 500, 1e12, method=sys.argv[1], threads=int(sys.argv[2]))
-"""
-
-
-@pytest.mark.parametrize(("method", "threads"), [("lanes", "1"), ("lanes", "4"), ("thinning", "4")])
-def test_ctrl_c_stops_every_thread(method, threads):
-    arguments = [sys.executable, "-c", ENDLESS, method, threads]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
-        try:
-            run.stdout.readline()
-            time.sleep(0.3)
-            run.send_signal(signal.SIGINT)
-            assert b"KeyboardInterrupt" in run.communicate(timeout=20)[1]
-        finally:
-            run.kill()
+@pytest.mark.parametrize(("method", "threads"), [("lanes", 1), ("lanes", 4), ("thinning", 4)])
+def test_ctrl_c_stops_every_thread(interrupted, method, threads):
+    call = f"cf.ensemble(model, 500, 1e12, method={method!r}, threads={threads})"
+    assert b"KeyboardInterrupt" in interrupted(call)

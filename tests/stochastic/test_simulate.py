@@ -1,9 +1,5 @@
 """The options of `simulate`, and what it refuses."""
 
-import signal
-import subprocess
-import sys
-import time
 import tracemalloc
 
 import numpy as np
@@ -242,27 +238,9 @@ def test_a_failed_run_leaves_the_older_trace_file(tmp_path):
     assert len(cf.read_trace(path)) == older.n_events
 
 
-ENDLESS = """
-import sys
-import crnfast as cf
-model = cf.Network([cf.Reaction("0 <-> X", rate=(10, 1))])
-print(flush=True)
-cf.simulate(model, 1e12, method=sys.argv[1])
-"""
-
-
 @each_method
-def test_ctrl_c_stops_a_run(method):
-    with subprocess.Popen(
-        [sys.executable, "-c", ENDLESS, method], stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as run:
-        try:
-            run.stdout.readline()
-            time.sleep(0.2)
-            run.send_signal(signal.SIGINT)
-            assert b"KeyboardInterrupt" in run.communicate(timeout=20)[1]
-        finally:
-            run.kill()
+def test_ctrl_c_stops_a_run(interrupted, method):
+    assert b"KeyboardInterrupt" in interrupted(f"cf.simulate(model, 1e12, method={method!r})")
 
 
 def test_nothing_is_kept_of_a_model_that_is_gone():

@@ -202,7 +202,6 @@ def test_a_killed_run_leaves_whole_batches_and_the_older_file(path, script, birt
             while sum(each.stat().st_size for each in pathlib.Path(path).parent.iterdir()) < 8e6:
                 time.sleep(0.001)
             os.kill(os.getpid(), {int(sent)})
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Thread(target=kill).start()
         try:
             cf.simulate(model, 1e12, seed=1, trace=path)
