@@ -16,8 +16,11 @@ from crnfast._runtime._cpu import CHOSEN
 from .models import MODELS, write_all
 from .pinning import pin
 
-DEFAULT_SECTIONS = ("events", "methods", "latency", "ensembles", "stepping", "windows", "streaming")
-SECTIONS = (*DEFAULT_SECTIONS, "long_trace")
+# A section is a module of this folder with a function `report(files)`.
+SECTIONS = sorted(
+    path.stem for path in Path(__file__).parent.glob("[!_]*.py") if "\ndef report(" in path.read_text()
+)
+DEFAULT_SECTIONS = [name for name in SECTIONS if not name.startswith("long_")]
 PACKAGES = ("numpy", "rebop", "bngsim", "libroadrunner", "bionetgen")
 
 
@@ -33,7 +36,7 @@ def main() -> None:
         nargs="+",
         choices=SECTIONS,
         default=DEFAULT_SECTIONS,
-        help="default: all but long_trace, which writes 9 GB",
+        help="default: all but those named long_*, which write up to 9 GB",
     )
     parser.add_argument(
         "-m",

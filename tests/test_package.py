@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 (CONTRACT,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
-ROWS = {part.strip(): row for row, parts in enumerate(CONTRACT["layers"]) for part in parts.split("|")}
+ROWS = {part.strip(" ()"): row for row, parts in enumerate(CONTRACT["layers"]) for part in parts.split("|")}
 IMPORT = re.compile(r"^[ \t]*(?:from +(\S+) +)?c?import +(\([^)]*\)|.*)", re.MULTILINE)
 
 

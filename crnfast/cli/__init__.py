@@ -13,10 +13,16 @@ from crnfast.errors import Error
 from crnfast.tables import printable
 
 COMMANDS = {
+    "report": "analyse a model or a trace, and write one page of findings",
     "simulate": "simulate a model exactly, and optionally record every event",
     "windows": "count the n-tuples of events in a trace",
     "query": "ask what follows, or precedes, a pattern of events",
+    "steady": "find steady states, for one condition or a table of them",
+    "run": "carry out the actions of a BNGL file",
+    "convert": "write a model in another format",
     "info": "describe a model or a trace",
+    "mle": "fit a log-affine model to counts, and test the fit",
+    "infer": "infer reactions from the time series of several experiments",
 }
 
 
