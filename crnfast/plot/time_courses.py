@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from crnfast.plot.axes import add_legend, axes_or_new
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -20,17 +22,11 @@ def plot_time_courses(
     y_label: str = "amount",
 ) -> "Axes":
     """`bands`, if given, holds the lower and upper edge of a band for each series."""
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
+    ax = axes_or_new(ax)
     lines = [ax.plot(times, values, label=name)[0] for name, values in series.items()]
     for line, (low, high) in zip(lines, bands, strict=False):
         ax.fill_between(times, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     ax.set(xlabel="time", ylabel=y_label)
     if 0 < len(lines) <= MOST_IN_LEGEND:
-        # Names are set afterwards, since matplotlib would hide "_a" and typeset "$a$".
-        legend = ax.legend(lines, [""] * len(lines), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-        for text, name in zip(legend.get_texts(), series, strict=True):
-            text.set(text=name, parse_math=False)
+        add_legend(ax, lines, list(series))
     return ax

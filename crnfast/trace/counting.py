@@ -4,13 +4,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from crnfast._runtime.cores import usable_cores
 from crnfast._runtime.progress import progress
 from crnfast.errors import TooLargeError
 from crnfast.trace._key_table import KeyTable
 from crnfast.trace._partitions import MOST_EVENTS, Partitions
 from crnfast.trace.counters import Counted, Counter, merged, new_counter, suits_bytes
 from crnfast.trace.keys import Coding
+from crnfast.trace.threads import default_threads
 from crnfast.trace.walk import Piece, Walkable, count_windows, walk
 
 # A trace this short is counted in one piece, since setting out on a walk would take much of the time.
@@ -19,7 +19,6 @@ SHORT_EVENTS = 1 << 11
 # events, a key has come this many times on average.
 EVENTS_BEFORE_THREADS = 1 << 21
 REPEATS_FOR_THREADS = 32
-MOST_DEFAULT_THREADS = 8
 MOST_BYTES_OF_THREADS = 1 << 28
 # Grouping all windows at once beats a table that is far larger than the cache, but takes memory for each
 # window. So it needs many windows, short enough to compare quickly, and a sample in which most keys are new.
@@ -61,7 +60,7 @@ def count_keys(trace: Walkable, coding: Coding, stride: int, threads: int | None
                 break
         else:
             return counter.result()
-        threads = threads or min(usable_cores(), MOST_DEFAULT_THREADS)
+        threads = threads or default_threads()
         threads = min(threads, n_events // (2 * EVENTS_BEFORE_THREADS))
         if in_bytes and coding.n_codes:
             threads = min(threads, MOST_BYTES_OF_THREADS // coding.n_codes)
