@@ -21,7 +21,7 @@ typedef struct {
     X(subtract, 2, a - b, CRN_CORNERS(a, -, b)) \
     X(multiply, 2, a * b, crn_product_bounds(a, b)) \
     X(divide, 2, a / b, crn_may_be_zero(b) ? CRN_UNKNOWN : CRN_CORNERS(a, /, b)) \
-    X(pow, 2, pow(a, b), crn_power_bounds(a, b)) \
+    X(pow, 2, crn_pow(a, b), crn_power_bounds(a, b)) \
     X(negate, 1, -a, crn_span(-a.high, -a.low)) \
     X(min, 2, crn_min(a, b), crn_span(crn_min(a.low, b.low), crn_min(a.high, b.high))) \
     X(max, 2, crn_max(a, b), crn_span(crn_max(a.low, b.low), crn_max(a.high, b.high))) \
@@ -70,6 +70,20 @@ typedef struct {
 /* Unlike fmin and fmax, these pass NaN on. */
 static inline double crn_min(double a, double b) { return a < b || isnan(a) ? a : b; }
 static inline double crn_max(double a, double b) { return a > b || isnan(a) ? a : b; }
+
+/* Small whole powers, as in most Hill laws, are products: quick, and within the margin of the bounds. */
+static inline bool crn_is_small_whole(double b) { return b >= 0 && b <= 8 && b == (int)b; }
+
+static inline double crn_pow(double a, double b)
+{
+    if (!crn_is_small_whole(b))
+        return pow(a, b);
+    double power = 1;
+    for (int bits = (int)b; bits; bits >>= 1, a *= a)
+        if (bits & 1)
+            power *= a;
+    return power;
+}
 
 static inline double crn_sign(double a) { return isnan(a) ? a : (a > 0) - (a < 0); }
 static inline double crn_round_half_up(double a) { return floor(a + 0.5); }
@@ -127,8 +141,8 @@ static inline crn_interval crn_power_bounds(crn_interval a, crn_interval b)
         return CRN_UNKNOWN;
     if (whole && fmod(b.low, 2) == 0)
         a = crn_abs_bounds(a);
-    crn_interval corners = crn_hull(crn_span(pow(a.low, b.low), pow(a.low, b.high)),
-                                    crn_span(pow(a.high, b.low), pow(a.high, b.high)));
+    crn_interval corners = crn_hull(crn_span(crn_pow(a.low, b.low), crn_pow(a.low, b.high)),
+                                    crn_span(crn_pow(a.high, b.low), crn_pow(a.high, b.high)));
     return crn_is_point(a) && crn_is_point(b) ? corners : crn_widen(corners);
 }
 

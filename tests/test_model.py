@@ -100,7 +100,6 @@ def test_names_of_twin_reactions_differ():
         (lambda: Reaction("A -> B", rate=(1, 2)), ModelError, "needs one rate="),
         (lambda: Reaction("A <-> B", rate=1), ModelError, r"\(forward, reverse\)"),
         (lambda: Reaction("A -> B", rate=len), ArgumentTypeError, "a number or an expression"),
-        (lambda: Reaction("A -> B", law="A"), UnsupportedError, "law="),
         (lambda: Reaction("A -> B", rate=1, name="7"), ModelError, "pass for an id"),
         (lambda: Network(["A -> B"]), ArgumentTypeError, "must be like Reaction"),
         (

@@ -4,6 +4,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+N_LANES: int
 OPCODES: dict[str, int]
 ARITIES: dict[str, int]
 
@@ -32,6 +33,9 @@ class Tape:
     ) -> NDArray[np.float64]: ...
     def each(
         self, species: NDArray[np.float64], parameter_rows: NDArray[np.float64], time: float = 0.0
+    ) -> NDArray[np.float64]: ...
+    def in_lanes(
+        self, species: NDArray[np.float64], parameters: NDArray[np.float64], times: NDArray[np.float64]
     ) -> NDArray[np.float64]: ...
     def bounds(
         self,

@@ -1,35 +1,30 @@
-# distutils: depends = csrc/operations.h
-"""Straight-line programs that evaluate expressions at a point, or bound them over a box."""
+# distutils: sources = csrc/simd/tape_lanes.c
+"""Straight-line programs that evaluate expressions at a point or in lanes, or bound them over a box."""
 
 import numpy as np
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.math cimport INFINITY, NAN
+from libc.string cimport memcpy
 
 from crnfast._runtime._arrays cimport doubles, integers
+from crnfast._runtime._cpu cimport chosen_isa
 
 
 cdef extern from "operations.h" nogil:
-    ctypedef struct crn_interval:
-        double low, high
-
     enum: CRN_N_OPERATIONS
     const char** crn_operation_names
     const int* crn_operation_arities
-    crn_interval crn_span(double a, double b)
-    double crn_operation_value(int operation, double a, double b, double c)
-    crn_interval crn_operation_bounds(int operation, crn_interval a, crn_interval b, crn_interval c)
 
 
-# The opcodes that read inputs. Those from 0 up are the rows of the table of operations.
 cpdef enum Load:
-    CONSTANT = -1
-    SPECIES = -2
-    PARAMETER = -3
-    TIME = -4
-    WEIGHTED_SUM = -5  # Of terms a to b.
+    CONSTANT = CRN_CONSTANT
+    SPECIES = CRN_SPECIES
+    PARAMETER = CRN_PARAMETER
+    TIME = CRN_TIME
+    WEIGHTED_SUM = CRN_WEIGHTED_SUM
 
 
+N_LANES = CRN_TAPE_LANES
 OPCODES = {crn_operation_names[i].decode(): i for i in range(CRN_N_OPERATIONS)}
 ARITIES = {name: crn_operation_arities[opcode] for name, opcode in OPCODES.items()}
 
@@ -38,25 +33,28 @@ cdef class Tape:
     """Compiled expressions, made by `TapeBuilder`. Immutable, so threads can share one."""
 
     def __cinit__(self, instructions, constants, term_species, term_weights, outputs):
-        code = np.array(instructions, np.int32).reshape(-1)
+        outputs = np.array(outputs, np.int32)
+        code, self.code.n_invariant = arrange(np.array(instructions, np.int32).reshape(-1), outputs)
         self.arrays = (
             code,
             np.array(constants, np.float64),
             np.array(term_species, np.int32),
             np.array(term_weights, np.float64),
-            np.array(outputs, np.int32),
+            outputs,
         )
-        self.instructions = <const Instruction*> integers(self.arrays[0])
-        self.constants = doubles(self.arrays[1], 0)
-        self.term_species = integers(self.arrays[2])
-        self.term_weights = doubles(self.arrays[3], 0)
-        self.outputs = integers(self.arrays[4])
-        self.n_instructions = len(code) // 4
+        self.code.instructions = <const crn_instruction*> integers(self.arrays[0])
+        self.code.constants = doubles(self.arrays[1], 0)
+        self.code.term_species = integers(self.arrays[2])
+        self.code.term_weights = doubles(self.arrays[3], 0)
+        self.code.n_instructions = len(code) // 4
+        self.outputs = integers(outputs)
         self.n_outputs = len(outputs)
-        self.n_scratch = 2 * self.n_instructions
+        self.n_scratch = 2 * self.code.n_instructions
+        self.isa = chosen_isa()
 
         opcodes, operands = code[0::4], code[1::4]
-        read = np.concatenate([operands[opcodes == <int> SPECIES], self.arrays[2]])
+        sums = code.reshape(-1, 4)[opcodes == <int> WEIGHTED_SUM, 1:3].tolist()
+        read = np.concatenate([operands[opcodes == <int> SPECIES], *[self.arrays[2][a:b] for a, b in sums]])
         self.species_read = np.flatnonzero(np.bincount(read)).astype(np.int32)
         self.species_read.flags.writeable = False
         self.reads_time = (opcodes == <int> TIME).any()
@@ -67,7 +65,7 @@ cdef class Tape:
         return Tape, self.arrays
 
     def __repr__(self):
-        return f"<Tape: {self.n_outputs} outputs, {self.n_instructions} instructions>"
+        return f"<Tape: {self.n_outputs} outputs, {self.code.n_instructions} instructions>"
 
     def __call__(self, species, parameters, double time=0.0):
         """The outputs, from contiguous float64 arrays of amounts and parameter values."""
@@ -94,6 +92,18 @@ cdef class Tape:
         PyMem_Free(scratch)
         return out
 
+    def in_lanes(self, species, parameters, times):
+        """Outputs by lanes, from contiguous float64 arrays of species by lanes, parameters by lanes and times."""
+        cdef const double* x = doubles(species, self.n_species * CRN_TAPE_LANES)
+        cdef const double* p = doubles(parameters, self.n_parameters * CRN_TAPE_LANES)
+        cdef const double* t = doubles(times, CRN_TAPE_LANES)
+        out = np.empty((self.n_outputs, CRN_TAPE_LANES))
+        cdef double* y = doubles(out, 0)
+        cdef double* scratch = allocate(self.n_scratch * CRN_TAPE_LANES)
+        self.evaluate_lanes(x, p, t, scratch, y)
+        PyMem_Free(scratch)
+        return out
+
     def bounds(self, low, high, parameters, double time=0.0):
         """The least and greatest outputs for any amounts from `low` to `high`; NaN if unknown."""
         cdef const double* x_low = doubles(low, self.n_species)
@@ -111,80 +121,68 @@ cdef class Tape:
         self, const double* species, const double* parameters, double time, double* scratch, double* out
     ) noexcept nogil:
         cdef Py_ssize_t i
-        cdef const Instruction* step
-        for i in range(self.n_instructions):
-            step = &self.instructions[i]
-            if step.opcode >= 0:
-                scratch[i] = crn_operation_value(
-                    step.opcode, scratch[step.a], scratch[step.b], scratch[step.c]
-                )
-            elif step.opcode == SPECIES:
-                scratch[i] = species[step.a]
-            elif step.opcode == WEIGHTED_SUM:
-                scratch[i] = weighted_sum(self, step, species, species)
-            else:
-                scratch[i] = scalar_input(self, step, parameters, time)
+        for i in range(self.code.n_invariant if parameters == NULL else 0, self.code.n_instructions):
+            scratch[i] = crn_tape_value(&self.code, i, species, parameters, time, scratch)
         for i in range(self.n_outputs):
             out[i] = scratch[self.outputs[i]]
+
+    cdef void evaluate_lanes(
+        self, const double* species, const double* parameters, const double* times, double* scratch, double* out
+    ) noexcept nogil:
+        cdef Py_ssize_t i, first = self.code.n_invariant if parameters == NULL else 0
+        crn_tape_lanes(self.isa, &self.code, NULL, first, self.code.n_instructions, species, parameters, times, scratch)
+        for i in range(self.n_outputs):
+            memcpy(
+                out + i * CRN_TAPE_LANES, scratch + <Py_ssize_t> self.outputs[i] * CRN_TAPE_LANES,
+                CRN_TAPE_LANES * sizeof(double)
+            )
 
     cdef void enclose(
         self, const double* low, const double* high, const double* parameters, double time,
         double* scratch, double* out_low, double* out_high
     ) noexcept nogil:
         cdef Py_ssize_t i
-        cdef const Instruction* step
-        cdef double least, most
         cdef crn_interval* registers = <crn_interval*> scratch
-        for i in range(self.n_instructions):
-            step = &self.instructions[i]
-            if step.opcode >= 0:
-                registers[i] = crn_operation_bounds(
-                    step.opcode, registers[step.a], registers[step.b], registers[step.c]
-                )
-                continue
-            if step.opcode == SPECIES:
-                least, most = low[step.a], high[step.a]
-            elif step.opcode == WEIGHTED_SUM:
-                least, most = weighted_sum(self, step, low, high), weighted_sum(self, step, high, low)
-                if least == -INFINITY and most == INFINITY:  # Opposite infinities may meet.
-                    least = NAN
-            else:
-                least = most = scalar_input(self, step, parameters, time)
-            registers[i] = crn_span(least, most)
+        for i in range(self.code.n_instructions):
+            registers[i] = crn_tape_bounds(&self.code, i, low, high, parameters, time, registers)
         for i in range(self.n_outputs):
             out_low[i] = registers[self.outputs[i]].low
             out_high[i] = registers[self.outputs[i]].high
 
 
-cdef inline double scalar_input(
-    Tape tape, const Instruction* step, const double* parameters, double time
-) noexcept nogil:
-    if step.opcode == CONSTANT:
-        return tape.constants[step.a]
-    return parameters[step.a] if step.opcode == PARAMETER else time
+cdef tuple arrange(const int32_t[::1] code, int32_t[::1] outputs):
+    """The instructions that the outputs need, invariant ones first, and how many those are. Renumbers `outputs`."""
+    cdef Py_ssize_t n = code.shape[0] // 4, i, k, n_invariant = 0, n_placed = 0
+    cdef int32_t[::1] needed, varies, place
+    needed, varies, place = np.zeros((3, n), np.int32)
+    for k in range(outputs.shape[0]):
+        needed[outputs[k]] = True
+    for i in reversed(range(n)):
+        for k in range(n_operands(code[4 * i]) if needed[i] else 0):
+            needed[code[4 * i + 1 + k]] = True
+    for i in range(n):
+        varies[i] = code[4 * i] in (CRN_SPECIES, CRN_TIME, CRN_WEIGHTED_SUM)
+        for k in range(n_operands(code[4 * i])):
+            varies[i] |= varies[code[4 * i + 1 + k]]
+    for k in range(2):
+        n_invariant = n_placed
+        for i in range(n):
+            if needed[i] and varies[i] == k:
+                place[i] = n_placed
+                n_placed += 1
+
+    arranged = np.zeros(4 * n_placed, np.int32)
+    cdef int32_t[::1] new = arranged
+    for i in range(n):
+        for k in range(4 if needed[i] else 0):
+            new[4 * place[i] + k] = place[code[4 * i + k]] if 0 < k <= n_operands(code[4 * i]) else code[4 * i + k]
+    for k in range(outputs.shape[0]):
+        outputs[k] = place[outputs[k]]
+    return arranged, n_invariant
 
 
-cdef inline double weighted_sum(
-    Tape tape, const Instruction* step, const double* if_positive, const double* if_negative
-) noexcept nogil:
-    """Values and bounds share this one order of summation, which makes the bounds hold to the last bit."""
-    cdef double[4] partial = [0, 0, 0, 0]  # Independent sums hide the latency of addition.
-    cdef Py_ssize_t j, k = step.a
-    while k + 4 <= step.b:
-        for j in range(4):
-            partial[j] += term(tape, k + j, if_positive, if_negative)
-        k += 4
-    cdef double total = (partial[0] + partial[1]) + (partial[2] + partial[3])
-    for j in range(k, step.b):
-        total += term(tape, j, if_positive, if_negative)
-    return total
-
-
-cdef inline double term(
-    Tape tape, Py_ssize_t k, const double* if_positive, const double* if_negative
-) noexcept nogil:
-    cdef double weight = tape.term_weights[k]
-    return weight * (if_negative if weight < 0 else if_positive)[tape.term_species[k]]
+cdef inline int n_operands(int opcode) noexcept:
+    return crn_operation_arities[opcode] if opcode >= 0 else 0
 
 
 cdef double* allocate(Py_ssize_t count) except NULL:

@@ -7,7 +7,6 @@ import numpy as np
 
 from crnfast.errors import ModelError, UnsupportedError
 from crnfast.expr import (
-    CLOCK,
     Chain,
     Expression,
     Name,
@@ -16,11 +15,11 @@ from crnfast.expr import (
     chain,
     names_in,
     parse,
-    substitute,
 )
 from crnfast.expr.text import IDENTIFIER, NUMBER
 from crnfast.io._net import scan_reactions
 from crnfast.io.blocks import Block, split_blocks
+from crnfast.io.net_kinetics import Kinetics
 from crnfast.model import Network
 from crnfast.model.definition import Definition, Ints, Numbering, Source, Terms
 
@@ -36,7 +35,6 @@ _ENTRIES = {
     "groups": (r"(?:[0-9]+\s+)?([^\s0-9,][^\s,]*)(?:\s+(.+))?", "1 Total 1,2*3"),
 }
 _HEADER = re.compile(r"(?:version|setOption|substanceUnits)\s*\(.*\);?")
-_LAW = re.compile(r"(?:\S+\*)?(Sat|MM|Hill|Arrhenius|FunctionProduct)(?:\s+\w|\()")
 # The rules that made a reaction, and any words after them.
 _RULES = re.compile(r"\s*(?!unit_conversion=)(\w[\w(),-]*)(?:\s+unit_conversion=.*|\s*#.*|(\s.*))?")
 _CONVERSION = re.compile(r"unit_conversion=([^\s#]+)")
@@ -53,14 +51,14 @@ class _Reader:
         self.check_layout(outside)
         self.lines: dict[str, int] = {}
         self.parameter_texts = self.named_texts("parameters")
-        self.function_texts = self.named_texts("functions")
+        function_texts = self.named_texts("functions")
         self.group_texts = self.named_texts("groups")
-        self.functions_unused = set(self.function_texts)
-        self.functions_used: list[str] = []
+        self.kinetics = Kinetics(function_texts, self.group_texts, self.lines, self.place)
 
     def read(self) -> Definition:
         parameters = {
-            name: self.constant(text, self.lines[name]) for name, text in self.parameter_texts.items()
+            name: self.kinetics.expression(text, self.lines[name])
+            for name, text in self.parameter_texts.items()
         }
         species, fixed, initial = self.species()
         block = self.blocks["reactions"]
@@ -70,11 +68,11 @@ class _Reader:
         self.check_numbers(numbers, lines)
         # Tails are numbered as they first appear, so their running maximum rises at each new one.
         first_uses = np.flatnonzero(np.diff(np.maximum.accumulate(tail_index), prepend=-1))
-        rates, labels, conversions = [], [], {}
+        labels, conversions = [], {}
         known_rules = set()
         for i, (tail, line) in enumerate(zip(tails, lines[first_uses].tolist(), strict=True)):
             rate, _, comment = tail.partition("#")
-            rates.append(self.rate(rate.strip(), line))
+            self.kinetics.add_rate(rate.strip(), line)
             rules = _RULES.fullmatch(comment.rstrip())
             labels.append(rules and "+".join(dict.fromkeys(rules[1].split(","))))
             if rules and not rules[2]:
@@ -82,7 +80,6 @@ class _Reader:
             if conversion := _CONVERSION.search(comment):
                 conversions[i] = parse(conversion[1], self.place(line))
         labels = [label if label in known_rules else None for label in labels]
-        parameters |= self.constant_functions()
         definition = Definition(
             species=species,
             fixed=fixed,
@@ -90,12 +87,12 @@ class _Reader:
             parameters=parameters,
             observables=self.groups(species),
             terms=Terms(*terms),
-            rates=tuple(rates),
+            rates=(),
             rate_index=tail_index,
             naming=Numbering(numbers, tuple(labels), tail_index),
             source=Source(self.path, self.lines, lines),
         )
-        return _follow_volumes(definition, conversions)
+        return _follow_volumes(self.kinetics.completed(definition), conversions)
 
     def place(self, line: int) -> str:
         return f"{self.path}, line {line}"
@@ -157,7 +154,7 @@ class _Reader:
                     "()"  # The same species to BioNetGen, and apart from a group or parameter of its name.
                 )
             names.append(self.declare(name, line))
-            initial.append(zero if amount == "0" else self.constant(amount, line))
+            initial.append(zero if amount == "0" else self.kinetics.expression(amount, line))
         return tuple(names), tuple(fixed), tuple(initial)
 
     def groups(self, species: tuple[str, ...]) -> dict[str, Expression]:
@@ -179,40 +176,6 @@ class _Reader:
                 members.append(Chain(("multiply",), (weights[weight], name)) if star else name)
             groups[group] = chain("add", *members) if members else Number(0.0)
         return groups
-
-    def rate(self, text: str, line: int) -> Expression:
-        if law := _LAW.match(text):
-            raise UnsupportedError(
-                f"{self.place(line)}: the rate law {law[1]} is not supported, only mass action"
-            )
-        return self.constant(text, line)
-
-    def constant(self, text: str, line: int) -> Expression:
-        """Parses a value, and notes the functions that it calls, which become parameters."""
-        tree = parse(text, self.place(line))
-        if not self.function_texts:
-            return tree
-        calls = {call: Name(call.removesuffix("()")) for call in names_in(tree)}
-        calls = {call: name for call, name in calls.items() if name.name in self.lines and call != "time()"}
-        for (name,) in calls.values():
-            if name in self.functions_unused:
-                self.functions_unused.remove(name)
-                self.functions_used.append(name)
-        return substitute(tree, calls)
-
-    def constant_functions(self) -> dict[str, Expression]:
-        """The functions that values use, directly or not. The others are never parsed."""
-        functions = {}
-        for name in self.functions_used:  # The list grows as functions call others.
-            tree = functions[name] = self.constant(self.function_texts[name], self.lines[name])
-            for each in names_in(tree):
-                if each in self.group_texts or (each in CLOCK and each not in self.lines):
-                    cause = f"the observable {each!r}" if each in self.group_texts else "the time"
-                    raise UnsupportedError(
-                        f"{self.place(self.lines[name])}: the function {name!r} depends on {cause}; "
-                        "only mass action with constant rates is supported"
-                    )
-        return functions
 
 
 def _follow_volumes(definition: Definition, conversions: dict[int, Expression]) -> Definition:

@@ -11,6 +11,7 @@ def reactants_and_changes(
     const int32_t[::1] term_species,
     const int32_t[::1] term_amount,
     const uint8_t[::1] fixed,
+    const uint8_t[::1] has_whole_law,
 ):
     """The fields of `Arrays`, from the terms of a `Definition`."""
     cdef Py_ssize_t n_reactions = term_start.shape[0] - 1
@@ -30,7 +31,7 @@ def reactants_and_changes(
             for k in range(term_start[r], term_start[r + 1]):
                 species = term_species[k]
                 net[species] += term_amount[k]
-                for _ in range(-term_amount[k]):
+                for _ in range(0 if has_whole_law[r] else -term_amount[k]):
                     i = n_reactants
                     while i > reactant_start[r] and reactant_species[i - 1] > species:
                         reactant_species[i] = reactant_species[i - 1]
@@ -46,13 +47,13 @@ def reactants_and_changes(
                 net[species] = 0
             reactant_start[r + 1] = n_reactants
             change_start[r + 1] = n_changes
-    return arrays[:3] + [array[:n_changes].copy() for array in arrays[3:]]
+    return [arrays[0], arrays[1][:n_reactants], arrays[2], *[array[:n_changes].copy() for array in arrays[3:]]]
 
 
-def first_impossible(const double[::1] values, Py_ssize_t start):
-    """The first index from `start` on of a negative, NaN or infinite value, or -1."""
+def first_impossible(const double[::1] values, Py_ssize_t start, Py_ssize_t signed_start):
+    """The first index from `start` on of a NaN, an infinity or, before `signed_start`, a negative value; or -1."""
     cdef Py_ssize_t i
     for i in range(start, values.shape[0]):
-        if not 0 <= values[i] < INFINITY:
+        if not 0 <= (values[i] if i < signed_start else abs(values[i])) < INFINITY:
             return i
     return -1

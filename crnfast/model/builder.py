@@ -1,14 +1,14 @@
 """The arguments of `Network(...)` as a `Definition`."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from crnfast.errors import ArgumentTypeError, ModelError, unknown_name
 from crnfast.expr import Expression, Number, parse
-from crnfast.model.definition import Definition, Terms
+from crnfast.model.definition import Definition, Law, Terms
 from crnfast.model.reaction import Reaction, Value, equation_text, number_or_text
 
 
@@ -17,6 +17,7 @@ def define(
     parameters: Mapping[str, Value] | None,
     initial: Mapping[str, Value] | None,
     observables: Mapping[str, Value] | None,
+    functions: Mapping[str, Value] | None,
     fixed: Iterable[str],
     species: Iterable[str],
 ) -> Definition:
@@ -26,8 +27,10 @@ def define(
     start, term_species, term_amount = [0], [], []
     rate_ids: dict[Value, int] = {}
     rates: list[Expression] = []
-    rate_index, given_names, equations = [], [], []
-    for reactants, products, rate, name in _one_way(reactions):
+    law_ids: dict[tuple[Value | None, Value | None], int] = {(None, None): -1}
+    laws: list[Law] = []
+    rate_index, law_index, given_names, equations = [], [], [], []
+    for reactants, products, name, rate, law, factor in (way for each in reactions for way in each.one_way()):
         for sign, side in ((-1, reactants), (1, products)):
             for each, count in side.items():
                 term_species.append(ids.setdefault(each, len(ids)))
@@ -35,10 +38,16 @@ def define(
         start.append(len(term_species))
         given_names.append(name)
         equations.append(name or equation_text(reactants, products))
+        rate = 1.0 if rate is None else rate
         if rate not in rate_ids:
             rate_ids[rate] = len(rates)
             rates.append(_tree(f"the rate of reaction {equations[-1]!r}", rate))
         rate_index.append(rate_ids[rate])
+        if (law, factor) not in law_ids:
+            law_ids[law, factor] = len(laws)
+            option, text = ("factor", factor) if law is None else ("law", law)
+            laws.append(Law(_tree(f"the {option} of reaction {equations[-1]!r}", text), law is not None))
+        law_index.append(law_ids[law, factor])
 
     amounts = _trees("initial", "the initial amount of", initial)
     fixed = _names("fixed", fixed)
@@ -59,6 +68,9 @@ def define(
         rates=tuple(rates),
         rate_index=np.array(rate_index, np.int32),
         naming=_unique_names(given_names, equations),
+        functions=_trees("functions", "function", functions),
+        laws=tuple(laws),
+        law_index=np.array(law_index, np.int32) if laws else None,
     )
 
 
@@ -89,18 +101,6 @@ def _refuse_doubtful_terms(reactions: list[Reaction], named_elsewhere: set[str])
                 f"{digits}{name} could be {digits} of {name} or the name of a species; "
                 f"write {digits} {name} with a space, or `{digits}{name}` in backticks"
             )
-
-
-def _one_way(
-    reactions: list[Reaction],
-) -> Iterator[tuple[Mapping[str, int], Mapping[str, int], Value, str | None]]:
-    for reaction in reactions:
-        rate, name = reaction.rate, reaction.name
-        if isinstance(rate, tuple):
-            yield reaction.reactants, reaction.products, rate[0], name
-            yield reaction.products, reaction.reactants, rate[1], name and f"{name}_reverse"
-        else:
-            yield reaction.reactants, reaction.products, rate, name
 
 
 def _unique_names(given_names: list[str | None], equations: list[str]) -> tuple[str, ...]:

@@ -20,7 +20,8 @@ class Arrays(NamedTuple):
     """A network's structure. Reaction r owns the entries from `start[r]` up to `start[r + 1]`."""
 
     reactant_start: Ints
-    reactant_species: Ints  # Sorted within a reaction, repeated by multiplicity, fixed species included.
+    # The mass-action factors: sorted, repeated by multiplicity, fixed species included. A whole law has none.
+    reactant_species: Ints
     change_start: Ints
     change_species: Ints  # Fixed species are left out.
     change_amount: Ints  # Net, and never zero.
@@ -32,6 +33,14 @@ class Terms(NamedTuple):
     start: Ints
     species: Ints
     amount: Ints
+
+
+class Law(NamedTuple):
+    """A factor of a reaction's flux that may follow the state. The reaction's rate multiplies it."""
+
+    expression: Expression
+    whole: bool  # If not, the reactants multiply it too, as in mass action.
+    spelling: tuple[str, tuple[Expression, ...]] | None = None  # A standard law's name and constants.
 
 
 class Numbering(NamedTuple):
@@ -57,7 +66,7 @@ class Source(NamedTuple):
     """Where a model's parts stand in its file."""
 
     path: str
-    lines: Mapping[str, int]  # Of species, parameters and observables.
+    lines: Mapping[str, int]  # Of species, parameters, observables and functions.
     reaction_lines: Ints
 
 
@@ -75,11 +84,21 @@ class Definition(NamedTuple):
     naming: tuple[str, ...] | Numbering
     source: Source | None = None
     molecules_per_unit: float = 1.0
+    functions: Mapping[str, Expression] = {}  # Like observables, but results hold them only on request.
+    laws: tuple[Law, ...] = ()  # The distinct ones.
+    law_index: Ints | None = None  # Each reaction's law, or -1. None if there are no laws.
 
     def arrays(self) -> Arrays:
         is_fixed = np.zeros(len(self.species), np.bool_)
         is_fixed[list(self.fixed)] = True
-        return Arrays(*map(read_only, reactants_and_changes(*self.terms, is_fixed)))
+        is_whole = np.zeros(len(self.rate_index), np.bool_)
+        if self.law_index is not None:
+            is_whole = np.array([*(law.whole for law in self.laws), False])[self.law_index]
+        return Arrays(*map(read_only, reactants_and_changes(*self.terms, is_fixed, is_whole)))
+
+    def law_of(self, reaction: int) -> Law | None:
+        index = -1 if self.law_index is None else self.law_index[reaction]
+        return None if index < 0 else self.laws[index]
 
     def reaction_names(self) -> tuple[str, ...]:
         return self.naming.names() if isinstance(self.naming, Numbering) else self.naming
@@ -89,9 +108,9 @@ class Definition(NamedTuple):
         line = f"{self.source.path}, line {self.source.lines[name]}: " if self.source else ""
         return f"{line}{what} {name!r}"
 
-    def rate_place(self, reaction: int) -> str:
+    def rate_place(self, reaction: int, what: str = "rate") -> str:
         line = f"{self.source.path}, line {self.source.reaction_lines[reaction]}: " if self.source else ""
-        return f"{line}the rate of reaction {self.reaction_names()[reaction]!r}"
+        return f"{line}the {what} of reaction {self.reaction_names()[reaction]!r}"
 
 
 def read_only(array: Ints) -> Ints:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from crnfast._runtime.arguments import finite_number
 from crnfast.errors import ArgumentError, ArgumentTypeError, UnsupportedError
-from crnfast.expr import Tape
+from crnfast.expr import Tape, TapeBuilder
 from crnfast.model.builder import define
 from crnfast.model.definition import Arrays, Definition, Numbering
 from crnfast.model.reaction import Reaction, Value
@@ -22,11 +22,12 @@ from crnfast.model.views import ExpressionTexts, Reactions
 
 
 class Network:
-    """An immutable network of mass-action reactions.
+    """An immutable network of reactions.
 
     Parameters and initial amounts are numbers or expressions of parameters, in any order; amounts default
-    to 0. Observables are expressions of species, parameters and other observables. No reaction changes a
-    `fixed` species. Species come in order of appearance, after any that `species` lists.
+    to 0. Observables and functions are expressions of species, parameters and each other; results hold
+    the observables. No reaction changes a `fixed` species. Species come in order of appearance, after any
+    that `species` lists.
     """
 
     species: tuple[str, ...]
@@ -42,13 +43,14 @@ class Network:
         parameters: Mapping[str, Value] | None = None,
         initial: Mapping[str, Value] | None = None,
         observables: Mapping[str, Value] | None = None,
+        functions: Mapping[str, Value] | None = None,
         fixed: Iterable[str] = (),
         species: Iterable[str] = (),
         events: None = None,
     ) -> None:
         if events:
             raise UnsupportedError("events are not supported; end a run there, and continue it with start=")
-        self.__setstate__(define(reactions, parameters, initial, observables, fixed, species))
+        self.__setstate__(define(reactions, parameters, initial, observables, functions, fixed, species))
 
     @classmethod
     def from_definition(cls, definition: Definition) -> Self:
@@ -101,6 +103,11 @@ class Network:
     def observables(self) -> Mapping[str, str]:
         """Each observable's expression."""
         return ExpressionTexts(self.definition.observables)
+
+    @cached_property
+    def functions(self) -> Mapping[str, str]:
+        """Each function's expression."""
+        return ExpressionTexts(self.definition.functions)
 
     @cached_property
     def fixed(self) -> tuple[str, ...]:
@@ -168,6 +175,16 @@ class Network:
     @cached_property
     def _cached_output_tape(self) -> Any:
         return lru_cache(maxsize=32)(self._scope.output_tape)
+
+    def law_builder(self) -> tuple[TapeBuilder, list[int]]:
+        """A new builder of tapes, and the register in it of each of `definition.laws`."""
+        return self._scope.law_builder()
+
+    @cached_property
+    def law_tape(self) -> Tape:
+        """The tape with an output for each of `definition.laws`."""
+        builder, registers = self.law_builder()
+        return builder.build(registers)
 
     def scaled(self, molecules_per_unit: float) -> Self:
         """This model in molecules, if one unit of its amounts is `molecules_per_unit` of them.

@@ -3,29 +3,37 @@
 from collections.abc import Container, Iterable
 
 from crnfast.expr import Call, Chain, Expression, Name, Number, chain, names_in, substitute
-from crnfast.model.definition import Definition
+from crnfast.model.definition import Definition, Law
 
 
 def scale(definition: Definition, order: Iterable[str], molecules_per_unit: float) -> Definition:
-    """Rates and amounts take the factor when they are evaluated, so only observables change here.
+    """Rates and amounts take the factor when they are evaluated, so only expressions of amounts change here.
 
-    A weighted sum of species becomes a count. Any other observable may mix amounts with parameters, so it
-    reads amounts in the old units and keeps its meaning. `order` puts each after those that it reads.
+    An observable that is a weighted sum of species becomes a count. Any other expression may mix amounts
+    with parameters, so it reads amounts in the old units and keeps its meaning. `order` puts each observable
+    after those that it reads.
     """
     counts = set(definition.species)
+
+    def in_old_units(tree: Expression) -> Expression:
+        read = counts.intersection(names_in(tree))
+        return substitute(
+            tree, {each: chain("divide", Name(each), Number(molecules_per_unit)) for each in read}
+        )
+
     observables = dict(definition.observables)
     for name in order:
         if name not in observables:
             continue
-        tree = observables[name]
-        if _is_weighted_sum(tree, counts):
+        if _is_weighted_sum(observables[name], counts):
             counts.add(name)
         else:
-            read = counts.intersection(names_in(tree))
-            in_old_units = {each: chain("divide", Name(each), Number(molecules_per_unit)) for each in read}
-            observables[name] = substitute(tree, in_old_units)
+            observables[name] = in_old_units(observables[name])
     return definition._replace(
-        observables=observables, molecules_per_unit=definition.molecules_per_unit * molecules_per_unit
+        observables=observables,
+        functions={name: in_old_units(tree) for name, tree in definition.functions.items()},
+        laws=tuple(Law(in_old_units(law.expression), law.whole) for law in definition.laws),
+        molecules_per_unit=definition.molecules_per_unit * molecules_per_unit,
     )
 
 

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
+from itertools import combinations
+
+import numpy as np
 
 from crnfast.errors import ModelError, UnknownNameError, UnsupportedError, unknown_name
 from crnfast.expr import CLOCK, CONSTANTS, Expression, Name, Number, Tape, TapeBuilder, names_in, parse
 from crnfast.model.definition import Definition
 
-NO_LAWS = "rates that follow the state or the time (law=) are not supported"
+NOT_A_RATE = "a rate is a constant; give an expression that follows the state or the time as law="
 
 
 class Scope:
@@ -25,21 +28,27 @@ class Scope:
             if name not in self.species or tree != Name(name)
         }
         self._refuse_shared_names()
-        self._known = {**self._observables, **self.parameters, **self.species}
+        self._formulas = {**self._observables, **d.functions}
+        self._known = {**self._formulas, **self.parameters, **self.species}
 
-        self._reads: dict[str, list[str]] = {}  # The parameters and observables that each of those reads.
+        self._reads: dict[str, list[str]] = {}  # What each parameter or formula reads, species aside.
         for name, tree in d.parameters.items():
             if not isinstance(tree, Number):
                 self._reads[name] = self._constant_reads(tree, partial(d.place, "parameter", name))
-        for name, tree in self._observables.items():
-            self._reads[name] = self._output_reads(tree, partial(d.place, "observable", name))
+        for name, tree in self._formulas.items():
+            self._reads[name] = self._output_reads(tree, partial(d.place, self._kind(name), name))
         self.order = self._order()
 
         self._read_by_rates: set[str] = set()
         self._read_by_amounts: set[str] = set()
         for i, tree in enumerate(d.rates):
             if not isinstance(tree, Number):
-                self._read_by_rates.update(self._constant_reads(tree, partial(self._rate_place, i), NO_LAWS))
+                self._read_by_rates.update(
+                    self._constant_reads(tree, partial(self._rate_place, i), NOT_A_RATE)
+                )
+        self._read_by_laws: set[str] = set()
+        for i, law in enumerate(d.laws):
+            self._read_by_laws.update(self._output_reads(law.expression, partial(self._law_place, i)))
         for name, tree in zip(d.species, d.initial, strict=True):
             if not isinstance(tree, Number):
                 place = partial(d.place, "the initial amount of", name)
@@ -50,16 +59,31 @@ class Scope:
         reads = []
         for text, tree in zip(expressions, trees, strict=True):
             reads += self._output_reads(tree, partial(str, "" if tree == Name(text) else repr(text)))
+        builder = self._builder(reads)
+        return builder.build(map(builder.emit, trees))
+
+    def law_builder(self) -> tuple[TapeBuilder, list[int]]:
+        builder = self._builder(self._read_by_laws)
+        return builder, [builder.emit(law.expression) for law in self._definition.laws]
+
+    def parameters_of_amounts_only(self) -> set[str]:
+        """The parameters that set initial amounts, and reach no rate, law, observable or function."""
+        others = [*self._read_by_rates, *self._read_by_laws, *self._formulas]
+        return self._reach(self._read_by_amounts) - self._reach(others)
+
+    def _builder(self, reads: Iterable[str]) -> TapeBuilder:
+        """A builder that knows the observables and functions among these names."""
         needed = self._reach(reads)
         builder = TapeBuilder(self.species, self.parameters)
         for name in self.order:
-            if name in needed and name in self._observables:
-                builder.bind(name, builder.emit(self._observables[name]))
-        return builder.build(map(builder.emit, trees))
+            if name in needed and name in self._formulas:
+                builder.bind(name, builder.emit(self._formulas[name]))
+        return builder
 
-    def parameters_of_amounts_only(self) -> set[str]:
-        """The parameters that set initial amounts, and reach no rate and no observable."""
-        return self._reach(self._read_by_amounts) - self._reach([*self._read_by_rates, *self._observables])
+    def _kind(self, name: str) -> str:
+        if name in self._formulas:
+            return "observable" if name in self._observables else "function"
+        return "parameter" if name in self.parameters else "species"
 
     def _reach(self, names: Iterable[str]) -> set[str]:
         reached = set(names)
@@ -73,9 +97,7 @@ class Scope:
             return list(TopologicalSorter(self._reads).static_order())
         except CycleError as error:
             cycle = error.args[1][::-1]
-            place = self._definition.place(
-                "parameter" if cycle[0] in self.parameters else "observable", cycle[0]
-            )
+            place = self._definition.place(self._kind(cycle[0]), cycle[0])
             shown = cycle if len(cycle) <= 12 else [*cycle[:9], "...", *cycle[-2:]]
             raise ModelError(f"{place} is defined through itself: {' -> '.join(shown)}") from None
 
@@ -84,18 +106,19 @@ class Scope:
             "species": self.species,
             "parameter": self.parameters,
             "observable": self._observables,
+            "function": self._definition.functions,
         }
-        for first, second in (
-            ("species", "parameter"),
-            ("species", "observable"),
-            ("parameter", "observable"),
-        ):
+        for first, second in combinations(kinds, 2):
             if shared := kinds[first].keys() & kinds[second].keys():
                 place = self._definition.place(second, min(shared))
-                raise ModelError(f"{place} has the name of a {first}; rename one of them")
+                article = "an" if first == "observable" else "a"
+                raise ModelError(f"{place} has the name of {article} {first}; rename one of them")
 
     def _rate_place(self, rate: int) -> str:
         return self._definition.rate_place(self._definition.rate_index.tolist().index(rate))
+
+    def _law_place(self, law: int) -> str:
+        return self._definition.rate_place(int(np.argmax(self._definition.law_index == law)), "law")
 
     def _constant_reads(
         self, tree: Expression, place: Callable[[], str], rule: str = "it may read only parameters"
@@ -105,8 +128,7 @@ class Scope:
             if name in self.parameters:
                 continue
             if name in self._known:
-                kind = "species" if name in self.species else "observable"
-                raise UnsupportedError(f"{place()} reads the {kind} {name!r}, but {rule}")
+                raise UnsupportedError(f"{place()} reads the {self._kind(name)} {name!r}, but {rule}")
             if name in CLOCK:
                 raise UnsupportedError(f"{place()} reads the time, {name!r}, but {rule}")
             if name not in CONSTANTS:

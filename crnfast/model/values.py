@@ -71,14 +71,17 @@ class Evaluator:
         state: ArrayLike | None,
         current: Floats | None = None,
     ) -> Values:
+        amounts = _numbers("initial", initial)
         values = self._assemble(
-            self._inputs.copy(),
-            _numbers("parameters", parameters),
-            _numbers("initial", initial),
-            state,
-            current,
+            self._inputs.copy(), _numbers("parameters", parameters), amounts, state, current
         )
-        if (index := first_impossible(values, self._n_parameters)) >= 0:
+        # Published models and ODE results hold negative amounts, which only stochastic runs must refuse.
+        signed = state is not None or self._definition.source is not None
+        index = first_impossible(values, self._n_parameters, self._amounts_start if signed else len(values))
+        for name, amount in amounts:
+            if amount < 0:
+                index = self._amounts_start + self._scope.species[name]
+        if index >= 0:
             raise self._impossible(values, index, initial, state)
         return self._split(values)
 

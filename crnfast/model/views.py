@@ -66,9 +66,14 @@ class Reactions(Sequence[Reaction]):
         reactants, products = Counter[str](), Counter[str]()
         for species, amount in zip(d.terms.species[own].tolist(), d.terms.amount[own].tolist(), strict=True):
             (reactants if amount < 0 else products)[d.species[species]] += abs(amount)
-        rate = d.rates[d.rate_index[index]]
-        if (factor := d.molecules_per_unit ** (1 - reactants.total())) != 1:
+        rate, law = d.rates[d.rate_index[index]], d.law_of(index)
+        order = 0 if law and law.whole else reactants.total()
+        if (factor := d.molecules_per_unit ** (1 - order)) != 1:
             rate = chain("multiply", rate, Number(factor))
-        equation, name = equation_text(reactants, products), self._names[index]
+        equation = equation_text(reactants, products)
+        name = None if self._names[index] == equation else self._names[index]
+        if law and law.whole:
+            flux = law.expression if rate == Number(1.0) else chain("multiply", rate, law.expression)
+            return Reaction(equation, law=to_text(flux), name=name)
         value = rate.value if isinstance(rate, Number) else to_text(rate)
-        return Reaction(equation, value, name=None if name == equation else name)
+        return Reaction(equation, value, factor=to_text(law.expression) if law else None, name=name)

@@ -33,6 +33,8 @@ class Outputs(NamedTuple):
 
 class Prepared:
     def __init__(self, model: Network) -> None:
+        if model.definition.laws:
+            raise UnsupportedError("stochastic runs need mass action")
         self.compiled = CompiledNetwork(len(model.species), model.arrays)
         self._default_amounts = model.values().initial.tobytes()
         self._model = ref(model)

@@ -29,7 +29,7 @@ def rounded(
         counts += uniforms(*key, *amounts.shape) < amounts - counts
     else:
         counts = np.rint(amounts)
-    refused = counts >= MAX_COUNT
+    refused = (counts >= MAX_COUNT) | (amounts < 0)
     if rounding is None:
         refused |= np.abs(counts - amounts) > LARGEST_SILENT_CHANGE * amounts
     return counts, refused
@@ -44,6 +44,8 @@ def to_counts(
         return counts.ravel()
     first = int(refused.argmax())
     subject = f"the initial amount of {species[first]} is {amounts[first]:g}"
+    if amounts[first] < 0:
+        raise ModelError(f"{subject}, but a count cannot be negative; set it with initial=")
     if amounts[first] >= MAX_COUNT:
         raise CountOverflowError(
             f"{subject}, but counts are exact only below 2^53; "

@@ -1,0 +1,85 @@
+/* Straight-line programs of the operations in operations.h. */
+#ifndef CRN_TAPE_H
+#define CRN_TAPE_H
+
+#include <stdint.h>
+
+#include "isa.h"
+#include "operations.h"
+
+enum { CRN_TAPE_LANES = 16 };
+
+/* The opcodes that read inputs. Those from 0 up are the rows of the table of operations. */
+enum { CRN_CONSTANT = -1, CRN_SPECIES = -2, CRN_PARAMETER = -3, CRN_TIME = -4, CRN_WEIGHTED_SUM = -5 };
+
+/* Instruction i writes register i. An operation's a, b and c are earlier registers. A weighted sum has
+ * the terms from a up to b. */
+typedef struct {
+    int32_t opcode, a, b, c;
+} crn_instruction;
+
+/* The first `n_invariant` instructions read neither species nor the time. */
+typedef struct {
+    int32_t n_invariant, n_instructions;
+    const crn_instruction *instructions;
+    const double *constants, *term_weights;
+    const int32_t *term_species;
+} crn_tape;
+
+/* Values, lanes and bounds share this one order of summation, so they agree to the last bit. */
+static inline double crn_weighted_sum(const crn_tape *tape, const crn_instruction *step, const double *if_positive,
+                                      const double *if_negative, long stride)
+{
+#define CRN_TERM(k) \
+    (tape->term_weights[k] * (tape->term_weights[k] < 0 ? if_negative : if_positive)[tape->term_species[k] * stride])
+    double partial[4] = {0}; /* Independent sums hide the latency of addition. */
+    long k = step->a;
+    for (; k + 4 <= step->b; k += 4)
+        for (int j = 0; j < 4; j++)
+            partial[j] += CRN_TERM(k + j);
+    double total = (partial[0] + partial[1]) + (partial[2] + partial[3]);
+    for (; k < step->b; k++)
+        total += CRN_TERM(k);
+    return total;
+#undef CRN_TERM
+}
+
+/* The value of instruction i. */
+static inline double crn_tape_value(const crn_tape *tape, long i, const double *species, const double *parameters,
+                                    double time, const double *registers)
+{
+    const crn_instruction *step = &tape->instructions[i];
+    switch (step->opcode) {
+    case CRN_CONSTANT: return tape->constants[step->a];
+    case CRN_SPECIES: return species[step->a];
+    case CRN_PARAMETER: return parameters[step->a];
+    case CRN_TIME: return time;
+    case CRN_WEIGHTED_SUM: return crn_weighted_sum(tape, step, species, species, 1);
+    default: return crn_operation_value(step->opcode, registers[step->a], registers[step->b], registers[step->c]);
+    }
+}
+
+/* Its bounds, for any species from `low` to `high`. */
+static inline crn_interval crn_tape_bounds(const crn_tape *tape, long i, const double *low, const double *high,
+                                           const double *parameters, double time, const crn_interval *registers)
+{
+    const crn_instruction *step = &tape->instructions[i];
+    if (step->opcode >= 0)
+        return crn_operation_bounds(step->opcode, registers[step->a], registers[step->b], registers[step->c]);
+    if (step->opcode == CRN_SPECIES)
+        return crn_span(low[step->a], high[step->a]);
+    if (step->opcode == CRN_WEIGHTED_SUM) {
+        const double least = crn_weighted_sum(tape, step, low, high, 1), most = crn_weighted_sum(tape, step, high, low, 1);
+        return least == -INFINITY && most == INFINITY ? CRN_UNKNOWN : crn_span(least, most); /* They may meet. */
+    }
+    const double value = crn_tape_value(tape, i, low, parameters, time, 0);
+    return (crn_interval){value, value};
+}
+
+/* Fills the registers of instructions `first` up to `end` in all lanes, or with `steps` those that it lists
+ * there. The lane is the last index of every array. */
+CRN_DISPATCHED(void, crn_tape_lanes, (tape, steps, first, end, species, parameters, times, registers),
+               const crn_tape *tape, const int32_t *steps, long first, long end, const double *species,
+               const double *parameters, const double *times, double *registers)
+
+#endif
