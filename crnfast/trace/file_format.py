@@ -20,7 +20,7 @@ from crnfast.trace.stores import id_type, read_only
 __all__ = ["checksum"]
 
 FORMAT = b"crnfast.trace"
-MAJOR, MINOR = 1, 0
+MAJOR, MINOR = 1, 1
 # Few enough that a batch is still in the processor's cache when it is hashed and written.
 FILE_BATCH_EVENTS = 1 << 18
 
@@ -60,6 +60,7 @@ def encode_header(header: Header) -> dict[bytes, bytes]:
         "method": header.method,
         "parameters": None if values is None else dict(zip(header.parameter_names, values, strict=True)),
         "library_version": header.library_version,
+        "selected": header.selected,
     }
     return {b"format": FORMAT, b"version": b"%d.%d" % (MAJOR, MINOR), b"header": _json(fields)}
 
@@ -98,6 +99,7 @@ def decode_header(metadata: Mapping[bytes, bytes]) -> Header:
         parameter_names=tuple(parameters or ()),
         parameter_values=None if parameters is None else _array(list(parameters.values()), np.float64),
         library_version=fields["library_version"],
+        selected=bool(fields.get("selected")),
     )
     n_types, n_species = len(header.names), len(header.species)
     if (rules is not None and len(rules) != n_types) or (state is not None and len(state) != n_species):

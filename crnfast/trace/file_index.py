@@ -1,5 +1,6 @@
 """Opens a trace file: verifies its metadata and finds its batches, without reading their columns."""
 
+import mmap
 import os
 from array import array
 from pathlib import Path
@@ -12,8 +13,9 @@ from crnfast._runtime.files import PARTIAL_SUFFIX
 from crnfast.errors import Error, FormatError
 from crnfast.trace import file_format
 from crnfast.trace.file_format import Batch, damaged
-from crnfast.trace.file_store import FileStore, Place, TraceFile, mapped
+from crnfast.trace.file_store import Place, TraceFile
 from crnfast.trace.header import Blocks, Ending
+from crnfast.trace.lazy_store import LazyStore
 from crnfast.trace.trace import Trace, assemble
 
 # An Arrow file is this many bytes, an Arrow stream, and a footer. Partial files lack the footer, so
@@ -55,6 +57,17 @@ def open_trace_file(file: BinaryIO, path: Path) -> Trace:
     return index.trace()
 
 
+def _mapped(descriptor: int, offset: int, n_bytes: int) -> memoryview:
+    """Part of a file, mapped for as long as the view lives. Raises ValueError if the file is shorter.
+
+    Mapping the whole file would keep its pages resident, and would fail under `ulimit -v`.
+    """
+    if n_bytes == 0:
+        return memoryview(b"")
+    lead = offset % mmap.ALLOCATIONGRANULARITY
+    return memoryview(mmap.mmap(descriptor, lead + n_bytes, prot=mmap.PROT_READ, offset=offset - lead))[lead:]
+
+
 class _Stream:
     """Hands pyarrow each part of the file as a mapping, so that the columns it passes over are not read."""
 
@@ -70,7 +83,7 @@ class _Stream:
         if not 0 <= n_bytes <= self._size - self._position:
             self.ran_out = True
             raise ValueError("past the end")
-        buffer = pa.py_buffer(mapped(self._descriptor, self._position, n_bytes))
+        buffer = pa.py_buffer(_mapped(self._descriptor, self._position, n_bytes))
         self._shift = self._position - buffer.address
         self._position += n_bytes
         return buffer
@@ -145,7 +158,7 @@ class _Index:
     def trace(self) -> Trace:
         file = TraceFile(self._path, len(self._header.names), self.starts, self.places, self._last_times)
         file.hold(self._file)
-        store = FileStore(file, 0, self.starts[-1], None)
+        store = LazyStore(file, 0, self.starts[-1], None)
         ending = self.ending or Ending(
             store.time(len(store) - 1) if len(store) else self._header.t_start, None, False
         )

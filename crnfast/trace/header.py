@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from crnfast._runtime.version import VERSION
 
+# The start, species and amount arrays of a CSR matrix with one row for each event type.
+Changes = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]
+
 
 class Header(NamedTuple):
     """What is known when a run starts. A trace keeps these arrays, so nothing may change them later."""
@@ -17,14 +20,15 @@ class Header(NamedTuple):
     t_start: float | None = None
     species: tuple[str, ...] = ()
     initial_state: NDArray[np.float64] | None = None
-    # The start, species and amount arrays of a CSR matrix with one row for each event type.
-    changes: tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]] | None = None
+    changes: Changes | None = None
     seed: int | None = None
     run: int | None = None
     method: str | None = None
     parameter_names: tuple[str, ...] = ()
     parameter_values: NDArray[np.float64] | None = None
     library_version: str = VERSION
+    # Whether the events of some types were left out, and with them the species that they change.
+    selected: bool = False
 
 
 class Ending(NamedTuple):

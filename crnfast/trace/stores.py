@@ -14,6 +14,8 @@ Events = NDArray[np.unsignedinteger[Any]]
 Times = NDArray[np.float64]
 # Read-only buffers from a recorder: the ids, the bytes in each id, and the times if there are any.
 Columns = tuple[Any, int, Any]
+# Where batches meet: the index of the later one's first event, and a time that separates their events or NaN.
+Seams = tuple[list[int], list[float]]
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 BATCH_EVENTS = 1 << 19
@@ -45,6 +47,7 @@ class Store(Protocol):
     def times(self) -> Times | None: ...
     def __len__(self) -> int: ...
     def event_batches(self) -> Iterator[Events]: ...
+    def seams(self) -> Seams: ...
     def time(self, index: int) -> float | None: ...
     def between(self, start: int, stop: int) -> "Store": ...
     def relabelled(self, labels: Events) -> "Store": ...
@@ -68,6 +71,10 @@ class ArrayStore:
 
     def event_batches(self) -> Iterator[Events]:
         return batches_of(self.events)
+
+    def seams(self) -> Seams:
+        indices = list(range(BATCH_EVENTS, len(self), BATCH_EVENTS))
+        return indices, [np.nan if self.times is None else float(self.times[at - 1]) for at in indices]
 
     def time(self, index: int) -> float | None:
         return None if self.times is None else float(self.times[index])

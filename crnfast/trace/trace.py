@@ -15,10 +15,13 @@ from crnfast._runtime.progress import progress
 from crnfast.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 from crnfast.trace._counts import add_counts
 from crnfast.trace.checks import checked_blocks, checked_events, checked_span, checked_times
+from crnfast.trace.clusters import clusters
 from crnfast.trace.header import Blocks, Ending, Header
 from crnfast.trace.histogram import Histogram, histogram
 from crnfast.trace.keys import View
 from crnfast.trace.naming import NameIndex, group_by_rule
+from crnfast.trace.running import Past, Replay
+from crnfast.trace.states import state_at, state_before
 from crnfast.trace.stores import BATCH_EVENTS, ArrayStore, Events, Store, Times, read_only
 
 
@@ -34,6 +37,8 @@ class Trace:
     _header: Header
     _ending: Ending
     _blocks: Blocks | None
+    # If it is set, the header lacks its initial state.
+    _past: Past | None = None
 
     def __init__(
         self,
@@ -157,8 +162,14 @@ class Trace:
 
     @property
     def initial_state(self) -> NDArray[np.float64] | None:
-        """The count of each species at `t_start`. None for a slice that leaves out earlier events."""
-        return _copied(self._header.initial_state)
+        """The count of each species at `t_start`, if known. A slice finds it from the events before it."""
+        return _copied(self._whole_header.initial_state)
+
+    @cached_property
+    def _whole_header(self) -> Header:
+        if self._past is None:
+            return self._header
+        return self._header._replace(initial_state=self._past.replay.state_before(self._past.n_events))
 
     @property
     def changes(self) -> Any:
@@ -199,7 +210,7 @@ class Trace:
         """Writes a trace file, which replaces any file at `path` only once it is whole."""
         from crnfast.trace.file_writer import save
 
-        save(as_path(path), self._store, self._header, self._ending, self._blocks)
+        save(as_path(path), self._store, self._whole_header, self._ending, self._blocks)
 
     def histogram(
         self, n: int, view: View = "sequence", stride: int = 1, *, threads: int | None = None
@@ -209,6 +220,11 @@ class Trace:
         A long trace with few distinct keys is shared among `threads`, by default the usable cores.
         """
         return histogram(self, self.names, n, view, stride, threads)
+
+    clusters = clusters
+
+    state_at = state_at
+    state_before = state_before
 
     @overload
     def __getitem__(self, index: int) -> int: ...
@@ -234,7 +250,16 @@ class Trace:
         if stop < len(self):
             ending = ending._replace(t_end=self._time_of_cut(stop), status=None)
         blocks = self._blocks and self._blocks.between(start, stop)
-        return assemble(self._store.between(start, stop), header, ending, blocks)
+        part = assemble(self._store.between(start, stop), header, ending, blocks)
+        if past := self._past or (start > 0 and self._no_past):
+            part._past = Past(past.replay, past.n_events + start)
+        return part
+
+    @cached_property
+    def _no_past(self) -> Past | None:
+        """What the pasts of this trace's slices extend, if its states can be rebuilt."""
+        state, changes = self._header.initial_state, self._header.changes
+        return None if state is None or changes is None else Past(Replay(self._store, state, changes), 0)
 
     def _time_of_cut(self, index: int) -> float | None:
         # A cut falls just after the event before it, so that neighbouring slices meet.
@@ -250,7 +275,7 @@ class Trace:
         return np.array(self.events, dtype=dtype, copy=copy)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return assemble, (self._store, self._header, self._ending, self._blocks)
+        return assemble, (self._store, self._whole_header, self._ending, self._blocks)
 
     def __repr__(self) -> str:
         facts = [f"{len(self):,} events of {self.n_types:,} types"]

@@ -98,8 +98,8 @@ def test_chunks_meet(stored, header, size):
     assert [0.0] + [chunk.t_end for chunk in chunks] == [chunk.t_start for chunk in chunks] + [40.5]
     others = [None] * (len(chunks) - 1)
     assert [chunk.status for chunk in chunks] == [*others, "t_end"]
-    assert [chunk.initial_state for chunk in chunks[1:]] == others
-    assert chunks[0].initial_state.tolist() == [5, 3, 0]
+    states = [[4, 2, 1] if start % 2 else [5, 3, 0] for start in range(0, 40, size)]
+    assert [chunk.initial_state.tolist() for chunk in chunks] == states
 
 
 def test_by_rule(stored, header):
