@@ -1,24 +1,32 @@
 """The reaction network."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from types import MappingProxyType
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from crnfast._runtime.arguments import finite_number
+from crnfast._runtime.arguments import finite_number, real_array
 from crnfast.errors import ArgumentError, ArgumentTypeError, UnsupportedError
 from crnfast.expr import Tape, TapeBuilder
+from crnfast.model import conservation
+from crnfast.model._kinetics import Jacobian, Kinetics, Products, SparseMap
 from crnfast.model.builder import define
-from crnfast.model.definition import Arrays, Definition, Numbering
+from crnfast.model.definition import Arrays, Definition, Floats, Numbering
+from crnfast.model.kinetics import flux_kernel, jacobian_kernel
 from crnfast.model.reaction import Reaction, Value
 from crnfast.model.scaling import scale
 from crnfast.model.scope import Scope
-from crnfast.model.sweep import Sweep
+from crnfast.model.sensitivity import ParameterSlopes
+from crnfast.model.sweep import Sweep, checked_sweep
 from crnfast.model.values import Evaluator, Values
 from crnfast.model.views import ExpressionTexts, Reactions
+
+if TYPE_CHECKING:
+    from crnfast.model.equations import RateEquations
+    from crnfast.model.structure import Structure
 
 
 class Network:
@@ -139,6 +147,100 @@ class Network:
         shape = len(self.species), len(a.change_start) - 1
         columns = a.change_amount.astype(np.int64), a.change_species, a.change_start
         return csc_array(columns, shape=shape).sorted_indices()
+
+    @cached_property
+    def conservation_laws(self) -> NDArray[np.int64]:
+        """Laws by species: a basis, in whole numbers, of the weighted sums that no reaction changes.
+
+        The weights are nonnegative if any basis has them so. Fixed species are in no law.
+        """
+        return conservation.integer_laws(self._echelon_laws, len(self.species))
+
+    @cached_property
+    def reduction(self) -> conservation.Reduction:
+        """The species that the conservation laws determine, and how they follow from the others."""
+        return conservation.reduction(self._echelon_laws, len(self.species), self.definition.fixed)
+
+    @cached_property
+    def _echelon_laws(self) -> dict[int, conservation.Vector]:
+        return conservation.echelon_laws(self.arrays, len(self.species), self.definition.fixed)
+
+    @cached_property
+    def structure(self) -> "Structure":
+        """Complexes, linkage classes, deficiency, detailed balance and siphons."""
+        from crnfast.model.structure import Structure
+
+        return Structure(self)
+
+    def fluxes(self, x: ArrayLike, t: float = 0.0, parameters: Mapping[str, Any] | None = None) -> Floats:
+        """Each reaction's deterministic rate at the state `x`, or a row of them for each row of `x`.
+
+        With several states, a parameter may have a value for each.
+        """
+        return self._evaluate(self.kinetics, None, x, t, parameters)
+
+    def rhs(self, x: ArrayLike, t: float = 0.0, parameters: Mapping[str, Any] | None = None) -> Floats:
+        """Each species' rate of change. The arguments are those of `fluxes`."""
+        return self._evaluate(self.kinetics, self.kinetics.stoichiometry, x, t, parameters)
+
+    def jacobian(self, x: ArrayLike, t: float = 0.0, parameters: Mapping[str, Any] | None = None) -> Any:
+        """The exact derivative of `rhs` by `x`: a SciPy sparse array, or a list of one for each row."""
+        from crnfast.model.equations import jacobian_matrix
+
+        kernel = self.jacobian_kernel
+        entries = self._evaluate(kernel, kernel.assembly, x, t, parameters)
+        matrices = [jacobian_matrix(kernel, row) for row in np.atleast_2d(entries)]
+        return matrices if entries.ndim == 2 else matrices[0]
+
+    def ode(
+        self, parameters: Mapping[str, float] | None = None, initial: Mapping[str, float] | None = None
+    ) -> "RateEquations":
+        """The rate equations for SciPy's solvers: `fun(t, y)`, `jac(t, y)` and `y0`."""
+        from crnfast.model.equations import RateEquations
+
+        return RateEquations(self.kinetics, self.jacobian_kernel, self.values(parameters, initial))
+
+    def parameter_derivatives(self, x: Floats, sweep: Sweep, names: Sequence[str]) -> tuple[Floats, Floats]:
+        """The derivatives of the fluxes at `x`, and of the initial amounts, by the named parameters.
+
+        `x` has a row for each run of `sweep`. Both results are indexed by run, then by name.
+        """
+        return self._parameter_slopes(np.ascontiguousarray(x), self.swept_values(sweep), sweep, names)
+
+    @cached_property
+    def kinetics(self) -> Kinetics:
+        """The compiled fluxes, for engines."""
+        d = self.definition
+        return flux_kernel(len(d.species), self.arrays, d.law_index, self.law_tape if d.laws else None)
+
+    @cached_property
+    def jacobian_kernel(self) -> Jacobian:
+        """The compiled Jacobian, for engines."""
+        return jacobian_kernel(
+            self.kinetics, self.arrays, self.law_builder() if self.definition.laws else None
+        )
+
+    @cached_property
+    def _parameter_slopes(self) -> ParameterSlopes:
+        return ParameterSlopes(self.definition, self._scope, self.kinetics, self._evaluator.factors)
+
+    def _evaluate(
+        self, kernel: Products, then: SparseMap | None, x: ArrayLike, t: float, parameters: Any
+    ) -> Floats:
+        states = real_array("x", x)
+        if states.ndim > 2 or states.shape[-1:] != (len(self.species),):
+            raise ArgumentError(
+                f"x has shape {states.shape}; give an amount for each of the {len(self.species):,} species, "
+                "or a row of them for each of several states"
+            )
+        rows = np.ascontiguousarray(np.atleast_2d(states))
+        if states.ndim == 2 and (sweep := checked_sweep(len(rows), parameters, None)).varies:
+            values = self.swept_values(sweep)
+        else:
+            values = self.values(parameters)
+        numbers = np.ascontiguousarray(values.rates), np.ascontiguousarray(values.parameters)
+        result = kernel.each(rows, numbers[0], numbers[1], finite_number("t", t), then)
+        return result if states.ndim == 2 else result[0]
 
     def values(
         self,

@@ -54,14 +54,14 @@ class Evaluator:
         amounts = np.arange(n + len(definition.rates), self._tape.n_outputs)
         self._sources = np.concatenate([np.arange(n), n + definition.rate_index, amounts])
 
-        self._factors = None
+        self.factors = None  # What scaling multiplies each of the values by.
         if (unit := definition.molecules_per_unit) != 1:
             orders = np.diff(arrays.reactant_start)
             if abs(np.log10(unit)) * max(orders.max(initial=0) - 1, 1) > 300:
                 raise ModelError(
                     f"{unit:g} molecules per unit scales a rate past what floating point can hold"
                 )
-            self._factors = unit ** np.concatenate([np.zeros(n), 1.0 - orders, np.ones(len(amounts))])
+            self.factors = unit ** np.concatenate([np.zeros(n), 1.0 - orders, np.ones(len(amounts))])
         self.defaults = self.evaluate(None, None, None)
 
     def evaluate(
@@ -117,9 +117,9 @@ class Evaluator:
             self._tape(_NO_SPECIES, inputs) if inputs.ndim == 1 else self._tape.each(_NO_SPECIES, inputs)
         )
         values = outputs.take(self._sources, -1)
-        if self._factors is not None:
+        if self.factors is not None:
             with np.errstate(over="ignore"):
-                values *= self._factors
+                values *= self.factors
         if state is not None:
             values[..., amounts_start:] = self._checked_state(state)
         for name, value in initial:

@@ -1,0 +1,1 @@
+"""Deterministic engines: time courses, steady states and surrogates."""
