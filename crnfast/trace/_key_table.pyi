@@ -8,6 +8,8 @@ from crnfast.trace.stores import Events
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
+BYTES_PER_KEY: int
+
 class KeyTable:
     coding: Coding
     is_dense: bool

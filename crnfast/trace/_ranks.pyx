@@ -38,6 +38,41 @@ def pack_rows(const event_t[:, :] rows, int bits, uint64_t[:, :] words):
                 words[word, row] = packed
 
 
+def pack_tallies(
+    const event_t[::1] store,
+    const uint64_t[::1] starts,
+    const int64_t[::1] order,
+    Py_ssize_t length,
+    Py_ssize_t n_types,
+    int bits,
+    uint64_t[:, :] words,
+):
+    """Packs, for the window at each of `starts`, how many events are not of the first type, the second, and so on.
+
+    `order` sorts the starts, so that a tally rolls on from the window before.
+    """
+    cdef int64_t[::1] tally = np.zeros(n_types, np.int64)
+    cdef Py_ssize_t i, key, word, place, start = 0, stop = 0, work = 0, per_word = 64 // bits
+    cdef uint64_t packed
+    for i in range(order.shape[0]):
+        key = order[i]
+        for place in range(start, min(stop, <Py_ssize_t> starts[key])):
+            tally[store[place]] -= 1
+        start = starts[key]
+        for place in range(max(start, stop), start + length):
+            tally[store[place]] += 1
+        stop = start + length
+        for word in range(words.shape[0]):
+            packed = 0
+            for place in range(word * per_word, min((word + 1) * per_word, n_types)):
+                packed = packed << bits | (length - tally[place])
+            words[word, key] = packed
+        work += length
+        if work > ITEMS_PER_CHECK:
+            work = 0
+            PyErr_CheckSignals()
+
+
 def ascending(const uint64_t[:, ::1] words):
     """The order that sorts the columns of `words`, the first word deciding first."""
     require_memory(5 * 8 * words.shape[1], f"sorting {words.shape[1]:,} keys", "ask only for the commonest")

@@ -11,7 +11,7 @@ from crnfast._runtime.memory import require_memory
 from crnfast.errors import TooLargeError
 from crnfast.trace._coder import Coder, count_grams, count_in_bytes, used_cells
 from crnfast.trace._counts import add_counts
-from crnfast.trace._key_table import KeyTable, lengthened
+from crnfast.trace._key_table import BYTES_PER_KEY, KeyTable, lengthened
 from crnfast.trace.keys import FEWER_KEYS, Coding, Keys, choose_coding, joined
 from crnfast.trace.stores import BATCH_EVENTS, Events
 from crnfast.trace.walk import PIECE_EVENTS, Piece
@@ -21,6 +21,7 @@ Counted = tuple[Keys, Counts]
 
 NO_CODES, NO_COUNTS = np.empty(0, np.uint32), np.empty(0, np.int64)
 
+SHORTEST_RUN, KEYS_PER_SLIDE = 32, 1 << 16
 MOST_CARRIES = 1 << 18
 MOST_BYTES, BYTES_PER_WINDOW, FEW_BYTES = 1 << 27, 16, 1 << 16
 MOST_GRAMS = 1 << 16
@@ -48,6 +49,8 @@ class KeyCounter:
     def merge(self, keys: Keys, counts: Counts) -> None:
         """Adds counted keys, which may be of another view or have fewer types."""
         n = keys.coding.n
+        if keys.coding.method == "hash" and n > BYTES_PER_KEY:
+            keys, counts = self._merge_runs(keys, counts)
         for place, chunk in keys.chunks():
             numbers = self._number(chunk.windows().ravel(), n)
             np.add.at(self._counts, numbers, counts[place])
@@ -56,7 +59,25 @@ class KeyCounter:
         if self._table.is_dense:
             numbers = np.flatnonzero(self._counts != 0)
             return self._table.keys(numbers), self._counts[numbers]
-        return self._table.keys(), self._counts[: len(self._table)]
+        keys, counts = self._table.keys(), self._counts[: len(self._table)]
+        return (keys, counts) if counts.all() else (keys[counts != 0], counts[counts != 0])
+
+    def _merge_runs(self, keys: Keys, counts: Counts) -> Counted:
+        """Adds the runs of keys that overlap in their store, and returns the other keys.
+
+        Sliding over a run lets its keys share their events here too. The windows between them count 0.
+        """
+        n, order = keys.coding.n, keys.entries.argsort(kind="stable")
+        starts = keys.entries.view(np.int64)[order]
+        edges = np.flatnonzero(np.diff(starts, prepend=-n, append=len(keys.store) + n) > n // BYTES_PER_KEY)
+        is_long = np.diff(edges) >= SHORTEST_RUN
+        for first, last in zip(edges[:-1][is_long], edges[1:][is_long], strict=True):
+            for at in range(first, last, KEYS_PER_SLIDE):
+                part = slice(at, min(at + KEYS_PER_SLIDE, last))
+                numbers = self._number(keys.store[starts[at] : starts[part][-1] + n], 1)
+                np.add.at(self._counts, numbers[starts[part] - starts[at]], counts[order[part]])
+        others = order[np.repeat(~is_long, np.diff(edges))]
+        return keys[others], counts[others]
 
     def _number(self, events: Events, stride: int) -> NDArray[np.uint32]:
         numbers = self._table.number(events, stride)

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 from crnfast._runtime.memory import require_memory
 from crnfast.errors import unknown_name
-from crnfast.trace._ranks import pack_rows
+from crnfast.trace._ranks import ascending, pack_rows, pack_tallies
 from crnfast.trace.stores import Events, id_type
 
 View = Literal["sequence", "multiset", "set"]
@@ -155,12 +155,21 @@ class Keys:
         coding = self.coding
         if coding.method == "digits" or (coding.method != "hash" and coding.view == "multiset"):
             return self.entries[np.newaxis]
-        bits = (coding.n_types - 1).bit_length()
-        n_words = min(-(-coding.row_length // (64 // bits)), most_words or coding.n)
+        # A long multiset is told by its types' counts in fewer bits than by its events.
+        by_tallies = coding.view == "multiset" and coding.n > 2 * coding.n_types
+        n_digits, largest = (
+            (coding.n_types, coding.n) if by_tallies else (coding.row_length, coding.n_types - 1)
+        )
+        bits = largest.bit_length()
+        n_words = min(-(-n_digits // (64 // bits)), most_words or coding.n)
         require_memory(8 * n_words * len(self), f"sorting {len(self):,} keys", FEWER_KEYS)
         words = np.empty((n_words, len(self)), np.uint64)
-        for place, chunk in self.chunks():
-            pack_rows(chunk.rows(), bits, words[:, place])
+        if by_tallies:
+            order = ascending(self.entries[np.newaxis])
+            pack_tallies(self.store, self.entries, order, coding.n, coding.n_types, bits, words)
+        else:
+            for place, chunk in self.chunks():
+                pack_rows(chunk.rows(), bits, words[:, place])
         return words
 
     def _unpacked(self, length: int) -> Events:
