@@ -13,7 +13,7 @@ from naive_windows import VIEWS, always_group_at_once, batched, naive_histogram,
 import crnfast as cf
 from crnfast._runtime import _cpu, memory
 from crnfast.errors import ArgumentError, ArgumentTypeError, TooLargeError, UnknownNameError
-from crnfast.trace import counters, counting, sums
+from crnfast.trace import counters, counting, sums, threads
 from crnfast.trace import keys as keys_module
 
 
@@ -188,23 +188,6 @@ def test_published_traces(reference_data, model):
         assert histogram.most_common(10) == [(tuple(key), count) for key, count in row["top"]]
 
 
-class Repeated(cf.Trace):
-    """A long trace that takes no memory: the same batch many times."""
-
-    def __init__(self, batch, times):
-        super().__init__(batch)
-        self._repeats = times
-
-    def __len__(self):
-        return len(self.events) * self._repeats
-
-    def __getitem__(self, part):  # Any sample looks the same.
-        return cf.Trace(np.tile(self.events, 1 + 200_000 // len(self.events)))
-
-    def event_batches(self):
-        return (self.events for _ in range(self._repeats))
-
-
 def test_counts_pass_32_bits():
     batch = np.zeros(1 << 20, np.uint8)
     doubled = cf.Trace(batch).histogram(30)
@@ -228,7 +211,7 @@ def test_gram_counts_are_summed_before_they_wrap():
 
 @pytest.mark.parametrize(("n_types", "n", "view"), [(6, 5, "sequence"), (6, 25, "multiset"), (99, 25, "set")])
 def test_memory_does_not_grow_with_the_trace(n_types, n, view):
-    trace = Repeated(np.random.default_rng(0).integers(0, n_types, 5000).repeat(20), 300)
+    trace = cf.Trace(np.tile(np.random.default_rng(0).integers(0, n_types, 5000, np.uint8).repeat(20), 300))
     tracemalloc.start()
     histogram = trace.histogram(n, view=view, threads=1)
     peak = tracemalloc.get_traced_memory()[1]
@@ -248,26 +231,43 @@ def test_outgrowing_memory_names_the_remedy(monkeypatch):
 
 @pytest.mark.parametrize(("n_types", "n", "view"), [(3, 2, "set"), (6, 25, "multiset"), (99, 25, "sequence")])
 def test_threads_change_nothing(monkeypatch, n_types, n, view):
-    monkeypatch.setattr(counting, "EVENTS_BEFORE_THREADS", 50_000)
-    trace = Repeated(np.random.default_rng(0).integers(0, n_types, 1000), 500)
+    shorten_spans(monkeypatch)
+    trace = cf.Trace(np.tile(np.random.default_rng(0).integers(0, n_types, 300), 1500))
     shared = []
-    share = counting._share
-    monkeypatch.setattr(counting, "_share", lambda *given: shared.append(len(given[2])) or share(*given))
-    assert trace.histogram(n, view=view, threads=3) == trace.histogram(n, view=view, threads=1)
-    assert shared == [2, 0]
+    count = counting._count
+    monkeypatch.setattr(counting, "_count", lambda *given: shared.append(len(given[3])) or count(*given))
+    for stride in (1, 3):
+        assert trace.histogram(n, view, stride, threads=3) == trace.histogram(n, view, stride, threads=1)
+    assert shared == [1, 3, 1] * 2
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, cf.errors.FormatError])
 def test_an_error_on_any_thread_reaches_the_caller(monkeypatch, error):
-    monkeypatch.setattr(counting, "EVENTS_BEFORE_THREADS", 50_000)
+    shorten_spans(monkeypatch)
 
-    class Failing(Repeated):
-        def event_batches(self):
-            yield from list(super().event_batches())[:400]
+    def add(counter, piece):
+        if piece.start > 300_000:
             raise error
 
+    monkeypatch.setattr(counters.GramCounter, "add", add)
     with pytest.raises(error):
-        Failing(np.arange(1000) % 3, 500).histogram(2, threads=3)
+        cf.Trace(np.arange(500_000) % 3).histogram(2, threads=3)
+
+
+def shorten_spans(monkeypatch):
+    monkeypatch.setattr(counting, "EVENTS_BEFORE_THREADS", 50_000)
+    for module in (counting, threads):
+        monkeypatch.setattr(module, "SPAN_EVENTS", 40_000)
+
+
+def test_long_keys_share_their_events_in_a_sum():
+    events = np.random.default_rng(0).integers(0, 6, 1500).tolist()
+    total = cf.Trace(events[:1000]).histogram(300) + cf.Trace(events[400:]).histogram(300)
+    assert_same(
+        total,
+        sum((naive_histogram(each, 300, "sequence", 1) for each in (events[:1000], events[400:])), Counter()),
+    )
+    assert len(pickle.dumps(total)) < 40 * len(total)
 
 
 @pytest.mark.parametrize("view", VIEWS)

@@ -1,7 +1,16 @@
+# distutils: sources = csrc/simd/variety.c
 """Counts and relabels event ids. Every id must be below the length of the table."""
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
+
+from crnfast._runtime._cpu cimport chosen_isa
+from crnfast.trace._windows cimport crn_windows, whole_windows
+
+
+cdef extern from "variety.h" nogil:
+    void crn_count_values(int isa, const uint8_t* values, size_t n_values, int64_t* counts)
+    void crn_count_varieties(int isa, const crn_windows* windows, size_t n_types, uint32_t* tally, int64_t* counts)
 
 ctypedef fused event_id:
     uint8_t
@@ -16,6 +25,7 @@ ctypedef fused label:
 # With few types, neighbours often share a counter and would wait for each other. So they take turns
 # among several tables, padded to fall in different cache sets.
 cdef enum:
+    TYPES_IN_VECTORS = 48
     TABLES = 8
     FEW_TYPES = 512
     PADDED = FEW_TYPES + 8
@@ -25,7 +35,11 @@ def add_counts(const event_id[::1] events, int64_t[::1] counts):
     cdef int64_t[TABLES][PADDED] tables
     cdef Py_ssize_t i, table, done = 0, n = events.shape[0], n_types = counts.shape[0]
     with nogil:
-        if n_types <= FEW_TYPES and n >= TABLES * FEW_TYPES:
+        if event_id is uint8_t:
+            if n_types <= TYPES_IN_VECTORS and n:
+                crn_count_values(chosen_isa(), &events[0], n, &counts[0])
+                done = n
+        if not done and n_types <= FEW_TYPES and n >= TABLES * FEW_TYPES:
             memset(tables, 0, sizeof(tables))
             while done + TABLES <= n:
                 for table in range(TABLES):
@@ -36,6 +50,13 @@ def add_counts(const event_id[::1] events, int64_t[::1] counts):
                     counts[i] += tables[table][i]
         for i in range(done, n):
             counts[events[i]] += 1
+
+
+def add_varieties(events, length, stride, uint32_t[::1] tally, int64_t[::1] counts):
+    """Adds to `counts[k]` the windows with k distinct types. `tally` has a zero for each type."""
+    cdef crn_windows windows = whole_windows(events, length, stride)
+    with nogil:
+        crn_count_varieties(chosen_isa(), &windows, tally.shape[0], &tally[0], &counts[0])
 
 
 def relabel(const event_id[::1] events, const label[::1] labels, label[::1] out):

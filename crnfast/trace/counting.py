@@ -1,17 +1,20 @@
 """Counts the keys of a trace's windows, on several threads if it is long and has few keys."""
 
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
-from crnfast._runtime.progress import progress
+import numpy as np
+from numpy.typing import NDArray
+
 from crnfast.errors import TooLargeError
+from crnfast.trace._counts import add_counts
 from crnfast.trace._key_table import KeyTable
 from crnfast.trace._partitions import MOST_EVENTS, Partitions
 from crnfast.trace.counters import Counted, Counter, merged, new_counter, suits_bytes
 from crnfast.trace.keys import Coding
-from crnfast.trace.threads import default_threads
-from crnfast.trace.walk import Piece, Walkable, count_windows, walk
+from crnfast.trace.stores import BATCH_EVENTS
+from crnfast.trace.threads import SPAN_EVENTS, default_threads, walk_in_threads
+from crnfast.trace.walk import Piece, Walkable, count_windows
 
 # A trace this short is counted in one piece, since setting out on a walk would take much of the time.
 SHORT_EVENTS = 1 << 11
@@ -51,51 +54,49 @@ def count_keys(trace: Walkable, coding: Coding, stride: int, threads: int | None
         with suppress(TooLargeError):  # A table may still fit.
             return Partitions(trace.events, coding, stride).count()
     counter = new_counter(coding, stride, n_windows)
-    pieces = walk(trace, coding.n, stride, counter.piece_events)
-    with progress("counting windows", n_events) as report:
+    n_first = max(1, EVENTS_BEFORE_THREADS // stride) * stride
+    rest = trace[n_first:]
+    threads = (
+        min(threads or default_threads(), len(rest) // SPAN_EVENTS) if len(rest) >= 2 * SPAN_EVENTS else 1
+    )
+    if in_bytes and coding.n_codes:
+        threads = min(threads, MOST_BYTES_OF_THREADS // coding.n_codes)
+    if threads <= 1:
+        _count(trace, coding, stride, [counter])
+        return counter.result()
+    _count(trace[: n_first - stride + coding.n], coding, stride, [counter])
+    if counter.n_keys() * REPEATS_FOR_THREADS * stride > n_first:
+        threads = 1
+    counters = [counter, *(new_counter(coding, stride, n_windows) for _ in range(threads - 1))]
+    _count(rest, coding, stride, counters)
+    return merged(coding, [each.result() for each in counters]) if threads > 1 else counter.result()
+
+
+def count_events(trace: Walkable, n_types: int, threads: int | None = None) -> NDArray[np.int64]:
+    """How often each event type fired."""
+
+    def count(pieces: Iterator[Piece]) -> NDArray[np.int64]:
+        counts = np.zeros(n_types, np.int64)
         for piece in pieces:
-            counter.add(piece)
-            report(piece.start)
-            if piece.start >= EVENTS_BEFORE_THREADS:
-                break
-        else:
-            return counter.result()
-        threads = threads or default_threads()
-        threads = min(threads, n_events // (2 * EVENTS_BEFORE_THREADS))
-        if in_bytes and coding.n_codes:
-            threads = min(threads, MOST_BYTES_OF_THREADS // coding.n_codes)
-        if threads > 1 and counter.n_keys() * REPEATS_FOR_THREADS * stride > piece.start:
-            threads = 1
-        helpers = [new_counter(coding, stride, n_windows) for _ in range(threads - 1)]
-        _share(pieces, counter, helpers, report)
-    return merged(coding, [each.result() for each in (counter, *helpers)]) if helpers else counter.result()
+            add_counts(piece.events, counts)
+        return counts
+
+    spans = walk_in_threads(count, trace, 1, 1, threads, "counting", BATCH_EVENTS)
+    return sum(spans, np.zeros(n_types, np.int64))
 
 
-def _share(
-    pieces: Iterator[Piece], own: Counter, helpers: list[Counter], report: Callable[[float], object]
-) -> None:
-    """Deals the pieces to this thread's counter and to the helpers, each on a thread of its own."""
-    turn = threading.Lock()
-    errors: list[BaseException] = []
+def _count(trace: Walkable, coding: Coding, stride: int, counters: list[Counter]) -> None:
+    """Counts on as many threads as there are counters."""
+    idle = list(counters)
 
-    def take() -> Piece | None:
-        with turn:
-            return None if errors else next(pieces, None)
-
-    def count(counter: Counter) -> None:
+    def count(pieces: Iterator[Piece]) -> None:
+        counter = idle.pop()
         try:
-            while piece := take():
+            for piece in pieces:
                 counter.add(piece)
-                if counter is own:
-                    report(piece.start)
-        except BaseException as error:
-            errors.append(error)
+        finally:
+            idle.append(counter)
 
-    threads = [threading.Thread(target=count, args=(helper,), daemon=True) for helper in helpers]
-    for thread in threads:
-        thread.start()
-    count(own)
-    for thread in threads:
-        thread.join()
-    if errors:
-        raise errors[0]
+    piece_events = counters[0].piece_events
+    for _ in walk_in_threads(count, trace, coding.n, stride, len(counters), "counting windows", piece_events):
+        pass

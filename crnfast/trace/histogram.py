@@ -20,6 +20,7 @@ from crnfast.trace.keys import Keys, View, checked_view, choose_coding
 from crnfast.trace.naming import NameIndex
 from crnfast.trace.stores import read_only
 from crnfast.trace.sums import Sum
+from crnfast.trace.threads import checked_threads
 from crnfast.trace.walk import LONGEST_WINDOW, Walkable, count_windows
 
 Key = tuple[int, ...]
@@ -72,6 +73,14 @@ class Histogram:
     def counts(self) -> NDArray[np.int64]:
         """The number of windows with each of `keys`."""
         return read_only(self._counts[self._order].astype(np.int64, copy=False))
+
+    def unordered(self) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """A window with each key, as keys x `n` ids, and the keys' counts, without sorting them."""
+        require_memory(len(self) * (8 + 4 * self.n), f"unpacking {len(self):,} keys", ASK_FOR_FEWER)
+        rows = np.empty((len(self), self.n), self._keys.coding.dtype)
+        for place, chunk in self._keys.chunks():
+            rows[place] = chunk.windows()
+        return rows, self._counts.astype(np.int64)
 
     def __iter__(self) -> Iterator[Key]:
         return self._keys.tuples(self._order)
@@ -233,7 +242,7 @@ def histogram(
     trace: Walkable, names: Sequence[str], n: int, view: View, stride: int, threads: int | None
 ) -> Histogram:
     n, stride = whole_number("n", n, 1, LONGEST_WINDOW), whole_number("stride", stride, 1)
-    threads = None if threads is None else whole_number("threads", threads, 1)
+    threads = checked_threads(threads)
     coding = choose_coding(n, checked_view(view), len(names))
     found = Sum(coding, count_keys(trace, coding, stride, threads))
     return Histogram(found, count_windows(len(trace), n, stride), stride, names)

@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
+from threading import Event
 from typing import TypeVar
 
 from crnfast._runtime.arguments import whole_number
@@ -15,7 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_DEFAULT_THREADS = 8
-# Long enough to repay a thread's turn, and short enough for Ctrl-C to wait for.
+# Long enough to repay a thread's turn.
 SPAN_EVENTS = 8 * BATCH_EVENTS
 
 
@@ -28,11 +29,11 @@ def default_threads() -> int:
 
 
 def in_order(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None, ended: Event | None = None
 ) -> Iterator[Result]:
     """Like `map`, on threads, with at most two items for each under way. One item starts no thread.
 
-    An error or Ctrl-C waits for the calls that have begun, so each should be short.
+    An error or Ctrl-C waits for the calls that have begun, so each should be short or watch `ended`.
     """
     threads = checked_threads(threads)
     items = iter(items)
@@ -52,6 +53,8 @@ def in_order(
         while waiting:
             yield waiting.popleft().result()
     finally:
+        if ended:
+            ended.set()
         pool.shutdown(cancel_futures=True)
 
 
@@ -71,12 +74,14 @@ def walk_in_threads(
     per_span = max(1, max(SPAN_EVENTS, length) // stride)
     starts = range(0, count_windows(len(trace), length, stride) * stride, per_span * stride)
 
+    ended = Event()
+
     def work(start: int) -> Result:
         span = trace if len(starts) == 1 else trace[start : start + (per_span - 1) * stride + length]
-        pieces = walk(span, length, stride, piece_events)
+        pieces = takewhile(lambda _: not ended.is_set(), walk(span, length, stride, piece_events))
         return function(piece._replace(start=start + piece.start) for piece in pieces)
 
     with progress(label, len(trace)) as report:
-        for result, start in zip(in_order(work, starts, threads), starts, strict=True):
+        for result, start in zip(in_order(work, starts, threads, ended), starts, strict=True):
             report(start)
             yield result
