@@ -15,7 +15,8 @@ typedef struct {
     double low, high;
 } crn_interval;
 
-/* Name, number of operands, value from doubles a, b, c, and bounds from intervals a, b, c. */
+/* Name, number of operands, value from doubles a, b, c, and bounds from intervals a, b, c.
+ * The dear functions of one operand come last, from exp on. */
 #define CRN_OPERATIONS(X) \
     X(add, 2, a + b, CRN_CORNERS(a, +, b)) \
     X(subtract, 2, a - b, CRN_CORNERS(a, -, b)) \
@@ -46,8 +47,8 @@ typedef struct {
     X(ln, 1, log(a), crn_monotonic(log, a)) \
     X(log2, 1, log2(a), crn_monotonic(log2, a)) \
     X(log10, 1, log10(a), crn_monotonic(log10, a)) \
-    X(sin, 1, sin(a), crn_wave_bounds(sin, a)) \
-    X(cos, 1, cos(a), crn_wave_bounds(cos, a)) \
+    X(sin, 1, sin(a), crn_wave_bounds(sin, a, cos(a.low), cos(a.high))) \
+    X(cos, 1, cos(a), crn_wave_bounds(cos, a, -sin(a.low), -sin(a.high))) \
     X(tan, 1, tan(a), crn_tan_bounds(a)) \
     X(asin, 1, asin(a), crn_monotonic(asin, a)) \
     X(acos, 1, acos(a), crn_monotonic(acos, a)) \
@@ -146,9 +147,14 @@ static inline crn_interval crn_power_bounds(crn_interval a, crn_interval b)
     return crn_is_point(a) && crn_is_point(b) ? corners : crn_widen(corners);
 }
 
-static inline crn_interval crn_wave_bounds(double (*f)(double), crn_interval a)
+/* An interval shorter than 3 holds at most one crest or trough, which the slopes at its ends show. */
+static inline crn_interval crn_wave_bounds(double (*f)(double), crn_interval a, double first_slope, double last_slope)
 {
-    return crn_is_point(a) ? crn_ends(f, a) : crn_is_finite(a) ? (crn_interval){-1, 1} : CRN_UNKNOWN;
+    if (!(a.high - a.low < 3))
+        return crn_is_finite(a) ? (crn_interval){-1, 1} : CRN_UNKNOWN;
+    const crn_interval ends = crn_monotonic(f, a);
+    return (crn_interval){first_slope < 0 && last_slope > 0 ? -1 : crn_max(ends.low, -1),
+                          first_slope > 0 && last_slope < 0 ? 1 : crn_min(ends.high, 1)};
 }
 
 /* The poles are the zeros of the cosine, and an interval shorter than 3 holds at most one. */

@@ -13,8 +13,8 @@ enum {
     CRN_PAUSED,     /* it met a limit on events or used up the block of variates */
     CRN_AT_TIME,    /* the next candidate comes after the time limit */
     CRN_EXHAUSTED,  /* no reaction can fire */
-    CRN_NOT_FINITE, /* the total propensity overflowed */
-    CRN_OVER_CAP,   /* the last event took a count above its cap */
+    CRN_NOT_FINITE, /* the total propensity overflowed, or a law is impossible */
+    CRN_OVER_CAP,   /* the last event took a count above its cap or out of its range */
     CRN_STARVED     /* a lane has no more events until all the lanes move again */
 };
 
@@ -36,6 +36,10 @@ typedef struct {
     const int32_t *factor_start, *factor_species, *factor_offset;
     const int32_t *change_start, *change_species, *change_amount;
 } crn_network;
+
+typedef struct {
+    int64_t low, high;
+} crn_range;
 
 /* A candidate's variates are used up only once its time is reached, so a pause never redraws. */
 typedef struct {

@@ -76,10 +76,17 @@ static inline crn_interval crn_tape_bounds(const crn_tape *tape, long i, const d
     return (crn_interval){value, value};
 }
 
-/* Fills the registers of instructions `first` up to `end` in all lanes, or with `steps` those that it lists
- * there. The lane is the last index of every array. */
-CRN_DISPATCHED(void, crn_tape_lanes, (tape, steps, first, end, species, parameters, times, registers),
-               const crn_tape *tape, const int32_t *steps, long first, long end, const double *species,
+/* A table of the dear operations that were worked out last. Zeroed, it holds only that 0 + 0 is 0. */
+enum { CRN_RECALL_BITS = 12 };
+typedef struct {
+    uint64_t a, b, operation;
+    double value;
+} crn_recall[1 << CRN_RECALL_BITS];
+
+/* Fills the registers of instructions `first` up to `end` in all lanes. The lane is the last index of every
+ * array. `recall` may be null; it pays where operands repeat, as whole counts do. */
+CRN_DISPATCHED(void, crn_tape_lanes, (tape, recall, first, end, species, parameters, times, registers),
+               const crn_tape *tape, crn_recall *recall, long first, long end, const double *species,
                const double *parameters, const double *times, double *registers)
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef CRN_THINNING_H
 #define CRN_THINNING_H
 
-#include "ssa.h"
+#include "laws.h"
 
 /* Stands for the part of a reaction's propensity between rank and rank + 1 quanta. */
 typedef struct {
@@ -15,6 +15,9 @@ typedef struct {
     double quantum;
     const double *rates, *quantum_per_rate;
     const int64_t *caps;
+    const crn_laws *laws;           /* null if there are none, and so are the rest */
+    const crn_range *ranges;        /* of the counts, within which the laws keep to their bounds */
+    const crn_interval *law_bounds;
 } crn_thinning;
 
 CRN_DISPATCHED(int, crn_thinning_advance, (self, network, counts, stream, limits), const crn_thinning *self,

@@ -2,7 +2,7 @@
 #ifndef CRN_VECTOR_DIRECT_H
 #define CRN_VECTOR_DIRECT_H
 
-#include "ssa.h"
+#include "laws.h"
 
 enum { CRN_VECTOR_MAX_REACTIONS = 512, CRN_VECTOR_UNROLLED = 8 };
 
@@ -30,6 +30,11 @@ static inline int crn_vector_stride(crn_shape shape)
     return width <= 4 ? 4 : width <= 8 ? 8 : width;
 }
 
+/* A law to look up again, and the slot, 4 * vector + lane, of a reaction that has it. */
+typedef struct {
+    int32_t law, slot;
+} crn_refresh;
+
 /* Place p is lane p / n_vectors of vector p % n_vectors, so that most of the running sum is taken
  * between whole vectors. A row of factors is the first ones, then the later ones of each long vector. */
 typedef struct {
@@ -38,6 +43,10 @@ typedef struct {
     const double *rows;         /* by place: what the reaction adds to `factors` */
     const double *rates;
     double *factors;
+    const crn_laws *laws;         /* null if there are none, and so are the rest */
+    const int32_t *refresh_start; /* by reaction fired */
+    const crn_refresh *refreshes;
+    double *law_values;           /* by slot, with a spare one; 1 for mass action */
 } crn_vector;
 
 CRN_DISPATCHED(int, crn_vector_advance, (self, network, counts, stream, limits), const crn_vector *self,

@@ -88,7 +88,7 @@ cdef class Handle:
         return True
 
     cdef crnfast_status set_counts(self, const int64_t* counts) noexcept nogil:
-        cdef Py_ssize_t species, n_species = self.run.state.network.n_species
+        cdef Py_ssize_t species, n_species = self.run.state.compiled.n_species
         for species in range(n_species):
             if not 0 <= counts[species] < max_count:
                 return c_api.CRNFAST_BAD_COUNTS
@@ -126,6 +126,8 @@ cdef crnfast_status status_of(Outcome outcome) noexcept nogil:
         return c_api.CRNFAST_CLOCK_OVERFLOW
     elif outcome == Outcome.EXPLOSION:
         return c_api.CRNFAST_EXPLOSION
+    elif outcome == Outcome.BAD_PROPENSITY:
+        return c_api.CRNFAST_BAD_PROPENSITY
     return c_api.CRNFAST_INTERNAL_ERROR
 
 
@@ -178,7 +180,7 @@ cdef api double crnfast_time(const crnfast_handle* handle) noexcept nogil:
 
 
 cdef api int64_t crnfast_n_species(const crnfast_handle* handle) noexcept nogil:
-    return (<Handle>handle).run.state.network.n_species
+    return (<Handle>handle).run.state.compiled.n_species
 
 
 cdef api int64_t crnfast_n_reactions(const crnfast_handle* handle) noexcept nogil:
@@ -218,6 +220,8 @@ cdef api const char* crnfast_status_name(crnfast_status status) noexcept nogil:
         return "clock_overflow"
     elif status == c_api.CRNFAST_EXPLOSION:
         return "explosion"
+    elif status == c_api.CRNFAST_BAD_PROPENSITY:
+        return "bad_propensity"
     elif status == c_api.CRNFAST_INTERNAL_ERROR:
         return "internal_error"
     return "unknown"

@@ -32,7 +32,7 @@ cdef extern from "tape.h" nogil:
         const crn_interval* registers
     )
     void crn_tape_lanes(
-        int isa, const crn_tape* tape, const int32_t* steps, long first, long end, const double* species,
+        int isa, const crn_tape* tape, void* recall, long first, long end, const double* species,
         const double* parameters, const double* times, double* registers
     )
 

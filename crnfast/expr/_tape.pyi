@@ -20,6 +20,7 @@ class Tape:
     n_scratch: int
     species_read: NDArray[np.int32]
     reads_time: bool
+    work: int
     def __init__(
         self,
         instructions: Sequence[int],

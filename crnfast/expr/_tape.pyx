@@ -61,6 +61,11 @@ cdef class Tape:
         self.n_species = read.max(initial=-1) + 1
         self.n_parameters = operands[opcodes == <int> PARAMETER].max(initial=-1) + 1
 
+    @property
+    def work(self):
+        """The instructions and terms of sums that follow the state."""
+        return self.code.n_instructions - self.code.n_invariant + len(self.arrays[2])
+
     def __reduce__(self):
         return Tape, self.arrays
 

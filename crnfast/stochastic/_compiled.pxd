@@ -1,12 +1,16 @@
 from libc.stdint cimport int32_t, uint8_t
 
 from crnfast.stochastic._arena cimport Arena
+from crnfast.stochastic._laws cimport LawTable
 from crnfast.stochastic._ssa cimport crn_network
 
 
 cdef class CompiledNetwork:
     cdef crn_network network
-    cdef Py_ssize_t n_counts  # The species, then the spare counts.
+    cdef LawTable laws  # None if all is mass action.
+    cdef Py_ssize_t n_species  # The model's. Those of `network` go on with the sums that laws read.
+    cdef Py_ssize_t n_counts  # All of those, then the spare counts.
+    cdef Py_ssize_t n_constants  # The rates, and then the parameters if there are laws.
     cdef readonly int32_t[::1] largest_rise  # Of each species in one event.
     cdef const uint8_t* unwatched  # A zero for each reaction.
     cdef int32_t[::1] dependent_start, dependents  # For each species, the reactions that it is a reactant of.

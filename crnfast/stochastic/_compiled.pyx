@@ -7,12 +7,20 @@ from crnfast.stochastic._ssa cimport CRN_INLINE_CHANGES, crn_reaction
 
 import numpy as np
 
+from crnfast.stochastic._laws import grouped
+
 # Padding is spread over several spare counts, or it would chain unrelated events through memory.
 cdef int N_SINKS = 16
 
 
 cdef class CompiledNetwork:
-    def __init__(self, Py_ssize_t n_species, arrays):
+    def __init__(self, Py_ssize_t n_species, arrays, laws):
+        self.n_species = n_species
+        self.n_constants = len(arrays.reactant_start) - 1
+        if laws is not None:
+            n_species += len(laws.sums.start) - 1
+            self.laws = LawTable(laws, n_species)
+            self.n_constants += laws.n_parameters
         self.arrays = arrays
         self.arena = Arena()
         self.layouts = {}
@@ -40,16 +48,22 @@ cdef class CompiledNetwork:
 
         distinct = (np.diff(species, prepend=-1) != 0) | (np.diff(reactions, prepend=-1) != 0)
         species, reactions = species[distinct], reactions[distinct]
-        self.dependents = reactions[np.argsort(species, kind="stable")]
-        self.dependent_start = np.cumsum(np.bincount(species + 1, minlength=n_species + 1), dtype=np.int32)
+        self.dependent_start, self.dependents = grouped(species, reactions, n_species)
 
     def __reduce__(self):
-        return CompiledNetwork, (self.network.n_species, self.arrays)
+        return CompiledNetwork, (self.n_species, self.arrays, self.laws and self.laws.source)
 
     def matches(self, CompiledNetwork other):
-        return self is other or (
-            self.n_counts == other.n_counts and all(map(np.array_equal, self.arrays, other.arrays))
-        )
+        if self is other:
+            return True
+        own, others = self.contents(), other.contents()
+        return len(own) == len(others) and all(map(np.array_equal, own, others))
+
+    def contents(self):
+        if self.laws is None:
+            return [self.n_species, *self.arrays]
+        tape, law_of, sums, n_parameters = self.laws.source
+        return [self.n_species, *self.arrays, *tape.__reduce__()[1], law_of, *sums, n_parameters]
 
     cdef object layout(self, kind):
         """`kind(self)`, made when a method first needs it."""

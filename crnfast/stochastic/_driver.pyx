@@ -15,6 +15,7 @@ from crnfast.stochastic._ssa cimport (
 OUTCOMES = (
     "", "t_end", "max_events", "stop_when", "exhausted",
     "count_overflow", "propensity_overflow", "clock_overflow", "explosion", "undefined_condition", "bad_values",
+    "bad_propensity",
 )
 
 # The driver hands back to Python this often, for Ctrl-C and progress. Pauses do not change a run.
@@ -137,7 +138,9 @@ cdef class Driver:
             if self.goal.t_end < INFINITY:
                 self.run.position.time = self.goal.t_end
             return EXHAUSTED
-        return PROPENSITY_OVERFLOW if status == CRN_NOT_FINITE else UNFINISHED
+        if status == CRN_NOT_FINITE:
+            return BAD_PROPENSITY if self.run.state.has_impossible_law() else PROPENSITY_OVERFLOW
+        return UNFINISHED
 
     cdef void count(self, int64_t n_events, double time) noexcept nogil:
         self.n_events += n_events

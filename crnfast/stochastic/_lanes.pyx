@@ -1,4 +1,4 @@
-# distutils: sources = csrc/simd/lanes.c
+# distutils: sources = csrc/simd/lanes.c csrc/simd/tape_lanes.c
 """Runs members of an ensemble side by side in vector lanes. Fastest for small networks.
 
 The kernel fires a round of events in all lanes and heeds no limit. Where a round holds something that needs
@@ -13,6 +13,7 @@ from libc.string cimport memcpy
 
 from crnfast.stochastic._arena cimport Arena
 from crnfast.stochastic._driver cimport Driver, Turn, turn_is_over
+from crnfast.stochastic._laws cimport crn_law_table
 from crnfast.stochastic._members cimport Members
 from crnfast.stochastic._method cimport Method
 from crnfast.stochastic._sampler cimport Sampler, write_sample
@@ -40,6 +41,14 @@ cdef extern from "lanes.h" nogil:
         double* sums
         int rates_vary, row_width
         const double* rows
+        const crn_law_table* laws
+        double* constants
+        double* registers
+        void* recall
+        bint has_new_constants
+
+    ctypedef struct crn_recall:
+        pass
 
     void crn_lanes_advance(int isa, crn_lanes* self, const crn_network* network, unsigned active)
 
@@ -109,7 +118,12 @@ cdef class LaneMembers(Members):
             self.lanes.counts[step] = self.in_lanes(self.network.n_species + 1)
             for index in range(CRN_LANES):
                 self.lanes.counts[step][self.network.n_species * CRN_LANES + index] = 1
-        self.lanes.rates_vary = self.rates.strides[0] != 0
+        self.lanes.rates_vary = self.constants.strides[0] != 0
+        if driver.run.state.laws != NULL:
+            self.lanes.laws, self.lanes.rates_vary = &driver.run.state.laws.table, True
+            self.lanes.constants = self.in_lanes(self.constants.shape[1])
+            self.lanes.registers = self.in_lanes(self.lanes.laws.tape.n_instructions)
+            self.lanes.recall = self.arena.claim(sizeof(crn_recall))
         self.tabulate_changes()
 
     cdef double* in_lanes(self, Py_ssize_t length) except NULL:
@@ -159,6 +173,9 @@ cdef class LaneMembers(Members):
             self.lanes.counts[CRN_LANE_STEPS][k * CRN_LANES + index] = driver.run.state.counts[k]
         for k in range(self.network.n_reactions):
             self.lanes.rates[k * CRN_LANES + index] = driver.run.state.rates[k]
+        for k in range(self.constants.shape[1] if self.lanes.laws != NULL else 0):
+            self.lanes.constants[k * CRN_LANES + index] = driver.run.state.rates[k]
+        self.lanes.has_new_constants = True
         return 0
 
     cdef void fire_round(self, int isa) noexcept nogil:

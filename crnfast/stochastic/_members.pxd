@@ -8,7 +8,7 @@ cdef class Members:
     cdef uint64_t seed, first_run, leg
     cdef double t_start
     cdef Goal goal
-    cdef const double[:, :] parameters, rates, counts
+    cdef const double[:, :] parameters, constants, counts
     cdef double* samples
     cdef uint8_t[::1] outcomes
     cdef int64_t[::1] n_events

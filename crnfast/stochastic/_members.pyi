@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crnfast.results.ensemble import Tally
+from crnfast.results.span import Span
 from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._run import Run
-from crnfast.stochastic.span import Span
 from crnfast.trace._recorder import Recorder
 
 class Members:

@@ -8,7 +8,7 @@ from crnfast.trace._recorder cimport Recorder
 
 
 cdef class Members:
-    """`values` is the parameters, rates and counts, and `tally` is filled in; each has a row for a member.
+    """`values` is the parameters, constants and counts, and `tally` is filled in; each has a row for a member.
 
     A member whose outcome is set already is skipped. `on_start(member)`, unless None, gives its recorder.
     `on_end(member, run)` is called for failures, or with `reports_all` for every member.
@@ -19,7 +19,7 @@ cdef class Members:
         self.seed, self.first_run, self.leg = key
         self.t_start = span.t_start
         self.goal = make_goal(span.t_end, span.max_events, span.record_from)
-        self.parameters, self.rates, self.counts = values
+        self.parameters, self.constants, self.counts = values
         self.outcomes, self.n_events, self.t_final = tally.outcomes, tally.n_events, tally.t_final
         cdef Driver driver = self.drivers[0]
         self.owner = tally.samples
@@ -61,7 +61,7 @@ cdef class Members:
             with gil:
                 driver.recorder = <Recorder?>self.on_start(member)
         driver.run.reseed(self.seed, self.first_run + member, self.leg)
-        driver.run.place(self.t_start, &self.counts[member, 0], &self.rates[member, 0])
+        driver.run.place(self.t_start, &self.counts[member, 0], &self.constants[member, 0])
         driver.begin(
             self.goal, &self.parameters[member, 0],
             self.samples + member * driver.sampler.n_rows * driver.sampler.n_columns,

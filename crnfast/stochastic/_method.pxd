@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t
 
 from crnfast.stochastic._arena cimport Arena
 from crnfast.stochastic._compiled cimport CompiledNetwork
+from crnfast.stochastic._laws cimport LawMemory, crn_laws
 from crnfast.stochastic._ssa cimport crn_limits, crn_network, crn_stream
 
 
@@ -11,13 +12,17 @@ cdef class State:
     cdef Arena arena
     cdef crn_stream* stream
     cdef int64_t* counts
-    cdef double* rates
+    cdef double* rates  # All the constants of the run, which begin with these.
+    cdef LawMemory memory
+    cdef const crn_laws* laws  # NULL if all is mass action.
     cdef int isa
     cdef Py_ssize_t last_able  # To fire.
 
+    cdef void take_parameters(self) noexcept nogil
     cdef double propensity(self, Py_ssize_t j) noexcept nogil
     cdef double sum_propensities(self, double* sums) noexcept nogil
     cdef bint can_fire(self) noexcept nogil
+    cdef bint has_impossible_law(self) noexcept nogil
     cdef int64_t events_before_overflow(self) noexcept nogil
 
 

@@ -1,7 +1,10 @@
 """The state of a run, and the interface of the methods that move it."""
 
+from libc.math cimport isnan
+
 from crnfast._runtime._cpu cimport chosen_isa
-from crnfast.stochastic._ssa cimport crn_propensity
+from crnfast.stochastic._laws cimport crn_law_value
+from crnfast.stochastic._ssa cimport crn_has_reactants, crn_propensity
 
 # Results and expressions take counts as doubles, which hold every whole number up to here.
 MAX_COUNT = 2**53
@@ -18,11 +21,24 @@ cdef class State:
         self.arena = Arena()
         self.stream = <crn_stream*>self.arena.claim(sizeof(crn_stream))
         self.counts = <int64_t*>self.arena.claim(compiled.n_counts * sizeof(int64_t))
-        self.rates = <double*>self.arena.claim(self.network.n_reactions * sizeof(double))
+        self.rates = <double*>self.arena.claim(compiled.n_constants * sizeof(double))
         self.counts[self.network.n_species] = 1
+        if compiled.laws is not None:
+            self.memory = LawMemory(compiled.laws)
+            self.laws = &self.memory.laws
+
+    cdef void take_parameters(self) noexcept nogil:
+        if self.laws != NULL:
+            self.memory.take_parameters(self.rates + self.network.n_reactions)
 
     cdef double propensity(self, Py_ssize_t j) noexcept nogil:
-        return crn_propensity(self.network, j, self.rates[j], self.counts)
+        """NaN if the reaction's law is impossible and nothing else keeps it from firing."""
+        cdef double rate = self.rates[j]
+        if self.laws != NULL and self.laws.table.law_of[j] >= 0:
+            rate *= crn_law_value(self.laws, self.laws.table.law_of[j], self.counts)
+            if isnan(rate) and not (self.rates[j] and crn_has_reactants(self.network, j, self.counts)):
+                return 0
+        return crn_propensity(self.network, j, rate, self.counts)
 
     cdef double sum_propensities(self, double* sums) noexcept nogil:
         """The total, with the running sums in `sums` unless that is NULL."""
@@ -42,6 +58,13 @@ cdef class State:
             self.last_able = self.last_able + 1 if self.last_able + 1 < self.network.n_reactions else 0
         return False
 
+    cdef bint has_impossible_law(self) noexcept nogil:
+        cdef Py_ssize_t j
+        for j in range(self.network.n_reactions if self.laws != NULL else 0):
+            if self.laws.table.law_of[j] >= 0 and isnan(self.propensity(j)):
+                return True
+        return False
+
     cdef int64_t events_before_overflow(self) noexcept nogil:
         """How many events are sure to keep every count exact. Methods need no check of their own."""
         cdef int64_t n_events = max_count, rise
@@ -50,7 +73,7 @@ cdef class State:
             rise = self.compiled.largest_rise[species]
             if rise:
                 n_events = min(n_events, (max_count - self.counts[species]) // rise)
-        return n_events
+        return max(n_events, 0)
 
 
 cdef class Method:

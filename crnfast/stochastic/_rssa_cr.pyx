@@ -11,7 +11,9 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from crnfast.stochastic._arena cimport Arena
+from crnfast.stochastic._boxes cimport Boxes, times_upper_bound
 from crnfast.stochastic._compiled cimport CompiledNetwork
+from crnfast.stochastic._laws cimport crn_law_exceeds, crn_law_table, crn_times_law
 from crnfast.stochastic._method cimport Method, State
 from crnfast.stochastic._ssa cimport (
     CRN_AT_TIME, CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_PAUSED, crn_limits, crn_network, crn_partial,
@@ -112,6 +114,7 @@ cdef class RssaCr(Method):
     cdef Arena scratch
     cdef int32_t* weighed  # The entries of the groups that this event has changed.
     cdef Py_ssize_t n_weighed
+    cdef Boxes boxes  # None without laws.
 
     def __cinit__(self, State state):
         cdef Py_ssize_t n_groups = state.network.n_species + 1
@@ -124,7 +127,11 @@ cdef class RssaCr(Method):
         self.species = <Species*>self.arena.claim(n_groups * sizeof(Species))
         self.caps = <int64_t*>self.arena.claim(n_groups * sizeof(int64_t))
         self.scratch = Arena()
-        self.weighed = <int32_t*>self.scratch.claim((n_groups + state.compiled.dependents.shape[0]) * sizeof(int32_t))
+        self.weighed = <int32_t*>self.scratch.claim(
+            (n_groups + state.compiled.dependents.shape[0] + state.network.n_reactions) * sizeof(int32_t)
+        )
+        if state.laws != NULL:
+            self.boxes = Boxes(state, self.arena)
 
     cdef int advance(self, crn_limits* limits) noexcept nogil:
         cdef crn_stream* stream = self.state.stream
@@ -153,7 +160,14 @@ cdef class RssaCr(Method):
         offset = for_member * self.species[owner].partial_sum
         entry = tree_find(self.member_trees + group.start, group.shape, &offset)
         cdef int32_t j = self.layout.reaction_at[group.start + entry] if entry < group.shape.n_entries else -1
-        if j >= 0 and offset < crn_partial(self.network, j, self.state.rates[j], self.state.counts):
+        if j < 0:
+            return -1
+        cdef double partial = crn_partial(self.network, j, self.state.rates[j], self.state.counts)
+        cdef int32_t law = -1 if self.boxes is None else self.state.laws.table.law_of[j]
+        if law >= 0:
+            if crn_law_exceeds(self.state.laws, law, self.state.counts, partial, self.boxes.bounds[law].low, offset):
+                return j
+        elif offset < partial:
             return j
         return -1
 
@@ -169,22 +183,34 @@ cdef class RssaCr(Method):
             if groups[species].first_partner < groups[species + 1].first_partner:
                 if not self.species[species].low <= counts[species] <= self.caps[species]:
                     self.renew(species)
+        if self.boxes is not None:
+            self.follow_laws(j)
         self.totals.bound = tree_refresh(self.group_tree, self.weighed, self.n_weighed)
         self.n_weighed = 0
 
     cdef inline void renew(self, Py_ssize_t species) noexcept nogil:
         """Centres an interval on the count, and renews the partial bounds that use it."""
         cdef const Group* groups = self.layout.groups
-        cdef const Member* member
         cdef Py_ssize_t k
         self.centre(species)
         self.totals.n_renewals += groups[species + 1].first_partner - groups[species].first_partner
         for k in range(groups[species].first_partner, groups[species + 1].first_partner):
-            member = &self.layout.partners[k]
-            self.species[member.owner].partial_sum = tree_set(
-                self.member_trees + groups[member.owner].start, member.entry, self.partial_bound(member.reaction)
-            )
-            self.weigh(member.owner)
+            self.renew_member(&self.layout.partners[k])
+
+    cdef void follow_laws(self, int32_t fired) noexcept nogil:
+        cdef const crn_law_table* table = &self.state.laws.table
+        cdef Py_ssize_t i, k, law
+        for i in range(self.boxes.follow(fired)):
+            law = self.boxes.renewed[i]
+            self.totals.n_renewals += table.reaction_start[law + 1] - table.reaction_start[law]
+            for k in range(table.reaction_start[law], table.reaction_start[law + 1]):
+                self.renew_member(&self.layout.members[table.reactions[k]])
+        self.totals.n_renewals += <int64_t>(self.boxes.work / RENEWAL_COST)
+
+    cdef inline void renew_member(self, const Member* member) noexcept nogil:
+        cdef double* tree = self.member_trees + self.layout.groups[member.owner].start
+        self.species[member.owner].partial_sum = tree_set(tree, member.entry, self.partial_bound(member.reaction))
+        self.weigh(member.owner)
 
     cdef inline void centre(self, Py_ssize_t species) noexcept nogil:
         cdef int64_t count = self.state.counts[species], slack = crn_slack(self.network, count)
@@ -192,9 +218,11 @@ cdef class RssaCr(Method):
         self.caps[species] = count + slack
 
     cdef inline double partial_bound(self, int32_t j) noexcept nogil:
-        return crn_partial(self.network, j, self.state.rates[j], self.caps)
+        return times_upper_bound(self.boxes, j, crn_partial(self.network, j, self.state.rates[j], self.caps))
 
     cdef inline double group_bound(self, Py_ssize_t owner) noexcept nogil:
+        if self.boxes is not None:
+            return crn_times_law(self.state.counts[owner], self.species[owner].partial_sum)
         return self.state.counts[owner] * self.species[owner].partial_sum
 
     cdef inline void weigh(self, Py_ssize_t owner) noexcept nogil:
@@ -206,6 +234,8 @@ cdef class RssaCr(Method):
         cdef const Group* groups = self.layout.groups
         cdef const Member* members = self.layout.members
         cdef Py_ssize_t owner, j, n_groups = self.network.n_species + 1
+        if self.boxes is not None:
+            self.boxes.reset()
         for owner in range(n_groups):
             self.centre(owner)
         for j in range(self.network.n_reactions):
@@ -214,6 +244,11 @@ cdef class RssaCr(Method):
             self.species[owner].partial_sum = tree_rebuild(self.member_trees + groups[owner].start, groups[owner].shape)
             self.group_tree[self.shape.first_leaf + owner] = self.group_bound(owner)
         self.totals[0] = Totals(tree_rebuild(self.group_tree, self.shape), 0, 0)
+
+    cdef int restore(self, saved) except -1:
+        if self.boxes is not None:
+            self.boxes.take_parameters()
+        return self.arena.restore(saved)
 
     cdef bint can_fire(self) noexcept nogil:
         """Intervals never reach down to where a reaction would lack reactants."""

@@ -16,5 +16,5 @@ cdef class Run:
     cdef readonly str method_name
 
     cdef void reseed(self, uint64_t seed, uint64_t run, uint64_t leg) noexcept nogil
-    cdef void place(self, double time, const double* counts, const double* rates) noexcept nogil
+    cdef void place(self, double time, const double* counts, const double* constants) noexcept nogil
     cdef void take_up(self) noexcept nogil

@@ -32,13 +32,14 @@ cdef class Run:
         self.method = METHODS[method_name](self.state)
         self.method_name = method_name
 
-    def start(self, uint64_t seed, uint64_t run, uint64_t leg, double time, counts, rates):
+    def start(self, uint64_t seed, uint64_t run, uint64_t leg, double time, counts, constants):
         """Starts a new random stream. `leg` tells apart the streams of runs that come from each other."""
         self.reseed(seed, run, leg)
-        self.change(time, counts, rates)
+        self.change(time, counts, constants)
 
-    def change(self, double time, counts, rates):
-        self.place(time, doubles(counts, self.state.network.n_species), doubles(rates, self.state.network.n_reactions))
+    def change(self, double time, counts, constants):
+        cdef CompiledNetwork compiled = self.state.compiled
+        self.place(time, doubles(counts, compiled.n_species), doubles(constants, compiled.n_constants))
         self.take_up()
 
     def branch_from(self, Run parent):
@@ -59,11 +60,14 @@ cdef class Run:
         crn_variates_seed(&self.state.stream.variates, seed, run, leg)
         self.method.forget()
 
-    cdef void place(self, double time, const double* counts, const double* rates) noexcept nogil:
+    cdef void place(self, double time, const double* counts, const double* constants) noexcept nogil:
         cdef Py_ssize_t species
-        for species in range(self.state.network.n_species):
+        for species in range(self.state.compiled.n_species):
             self.state.counts[species] = <int64_t>counts[species]
-        memmove(self.state.rates, rates, self.state.network.n_reactions * sizeof(double))
+        memmove(self.state.rates, constants, self.state.compiled.n_constants * sizeof(double))
+        if self.state.laws != NULL:
+            self.state.compiled.laws.add_up(self.state.counts)
+            self.state.take_parameters()
         self.position.time = time
         self.position.safe_events = 0
 
@@ -74,14 +78,14 @@ cdef class Run:
         crn_stream_next_block(self.state.stream, self.state.isa)
         self.method.changed()
 
-    def is_at(self, CompiledNetwork compiled, double time, counts, rates):
-        """Whether the run has this network, time, counts and rates."""
-        cdef Py_ssize_t n_reactions = compiled.network.n_reactions
+    def is_at(self, CompiledNetwork compiled, double time, counts, constants):
+        """Whether the run has this network, time, counts and constants."""
+        cdef Py_ssize_t n_constants = compiled.n_constants
         return (
             self.state.compiled.matches(compiled)
             and time == self.position.time
             and self.counts().tobytes() == counts.tobytes()
-            and memcmp(self.state.rates, doubles(rates, n_reactions), n_reactions * sizeof(double)) == 0
+            and memcmp(self.state.rates, doubles(constants, n_constants), n_constants * sizeof(double)) == 0
         )
 
     @property
@@ -93,7 +97,7 @@ cdef class Run:
         return self.position.time
 
     def counts(self):
-        cdef Py_ssize_t species, n_species = self.state.network.n_species
+        cdef Py_ssize_t species, n_species = self.state.compiled.n_species
         counts = np.empty(n_species)
         cdef double* amounts = doubles(counts, n_species)
         for species in range(n_species):
@@ -101,9 +105,12 @@ cdef class Run:
         return counts
 
     def count(self, Py_ssize_t species):
-        if not 0 <= species < self.state.network.n_species:
+        if not 0 <= species < self.state.compiled.n_species:
             raise IndexError(species)
         return <double>self.state.counts[species]
+
+    def constants(self):
+        return np.array([self.state.rates[k] for k in range(self.state.compiled.n_constants)])
 
     def propensities(self):
         return np.array([self.state.propensity(j) for j in range(self.state.network.n_reactions)])
@@ -113,4 +120,5 @@ cdef class Run:
 
     def __setstate__(self, saved):
         self.state.arena.restore(saved[0])
+        self.state.take_parameters()
         self.method.restore(saved[1])

@@ -52,6 +52,7 @@ cdef extern from "ssa.h" nogil:
     void crn_variates_seed(crn_variates* self, uint64_t seed, uint64_t run, uint64_t leg)
     double crn_partial(const crn_network* network, int32_t j, double rate, const int64_t* counts)
     double crn_propensity(const crn_network* network, int32_t j, double rate, const int64_t* counts)
+    bint crn_has_reactants(const crn_network* network, int32_t j, const int64_t* counts)
     int64_t crn_slack(const crn_network* network, int64_t count)
     void crn_apply(const crn_network* network, int32_t j, int64_t* counts)
     bint crn_stream_wait(crn_stream* self, double total_rate, crn_limits* limits)

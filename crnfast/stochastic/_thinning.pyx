@@ -12,6 +12,9 @@ from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
+from crnfast.expr._tape cimport crn_interval
+from crnfast.stochastic._boxes cimport Boxes, crn_range, times_upper_bound
+from crnfast.stochastic._laws cimport crn_law_table, crn_laws
 from crnfast.stochastic._method cimport Method, State
 from crnfast.stochastic._ssa cimport (
     CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_OVER_CAP, CRN_PAUSED, crn_limits, crn_network, crn_propensity,
@@ -32,6 +35,9 @@ cdef extern from "thinning.h" nogil:
         const double* rates
         const double* quantum_per_rate
         const int64_t* caps
+        const crn_laws* laws
+        const crn_range* ranges
+        const crn_interval* law_bounds
 
     int crn_thinning_advance(
         int isa, const crn_thinning* self, const crn_network* network, int64_t* counts, crn_stream* stream,
@@ -72,6 +78,7 @@ cdef class Thinning(Method):
     cdef double* quantum_per_rate
     cdef double* bounds
     cdef Py_ssize_t capacity
+    cdef Boxes boxes  # None without laws.
 
     def __cinit__(self, State state):
         cdef Py_ssize_t n_reactions = state.network.n_reactions, spare
@@ -86,6 +93,8 @@ cdef class Thinning(Method):
         self.caps = <int64_t*>self.arena.claim(state.compiled.n_counts * sizeof(int64_t))
         for spare in range(state.network.n_species, state.compiled.n_counts):
             self.caps[spare] = state.counts[spare]
+        if state.laws != NULL:
+            self.boxes = Boxes(state, self.arena)
 
     def __dealloc__(self):
         free(self.tickets)
@@ -99,12 +108,19 @@ cdef class Thinning(Method):
         if self.ledger.n_tickets == 0:
             return CRN_EXHAUSTED
         table = crn_thinning(
-            self.tickets, self.ledger.n_tickets, self.ledger.quantum, self.state.rates, self.quantum_per_rate, self.caps
+            self.tickets, self.ledger.n_tickets, self.ledger.quantum, self.state.rates, self.quantum_per_rate,
+            self.caps, self.state.laws, NULL, NULL
         )
+        if self.boxes is not None:
+            table.ranges, table.law_bounds = self.boxes.ranges, self.boxes.bounds
         status = crn_thinning_advance(self.state.isa, &table, self.state.network, self.state.counts, stream, limits)
         if status != CRN_OVER_CAP:
             return status
-        self.raise_caps(stream.events[stream.n_fired - 1])
+        cdef int32_t fired = stream.events[stream.n_fired - 1]
+        cdef Py_ssize_t n_renewed = 0 if self.boxes is None else self.boxes.follow(fired)
+        self.raise_caps(fired)
+        if n_renewed:
+            self.cover_laws(n_renewed)
         return CRN_PAUSED
 
     cdef int review(self) except -1 nogil:
@@ -121,6 +137,8 @@ cdef class Thinning(Method):
 
     cdef void changed(self) noexcept nogil:
         self.ledger.debt = self.ledger.due = 0
+        if self.boxes is not None:
+            self.boxes.reset()
         self.rebuild()
 
     cdef void rebuild(self) noexcept nogil:
@@ -136,7 +154,7 @@ cdef class Thinning(Method):
             else:
                 self.caps[species] = counts[species] + crn_slack(network, counts[species])
         for j in range(network.n_reactions):
-            self.bounds[j] = crn_propensity(network, j, self.state.rates[j], self.caps)
+            self.bounds[j] = self.bound(j)
             self.held[j] = 0
             total += self.bounds[j]
             n_active += self.bounds[j] > 0
@@ -153,6 +171,9 @@ cdef class Thinning(Method):
             + TICKET_COST * self.ledger.n_tickets,
             DBL_MAX,
         )
+
+    cdef inline double bound(self, int32_t j) noexcept nogil:
+        return times_upper_bound(self.boxes, j, crn_propensity(self.state.network, j, self.state.rates[j], self.caps))
 
     cdef inline bint cover(self, int32_t j, double bound) noexcept nogil:
         """Gives reaction j tickets up to `bound`. Returns False if the table has no room for them."""
@@ -184,7 +205,7 @@ cdef class Thinning(Method):
             n_tickets = self.ledger.n_tickets
             for k in range(start[species], start[species + 1]):
                 j = self.state.compiled.dependents[k]
-                if not self.cover(j, crn_propensity(network, j, self.state.rates[j], self.caps)):
+                if not self.cover(j, self.bound(j)):
                     self.rebuild()
                     return
             self.spend(
@@ -192,6 +213,19 @@ cdef class Thinning(Method):
                 + TICKET_COST * (self.ledger.n_tickets - n_tickets),
                 MOST_DEBT_PER_RAISE,
             )
+
+    cdef void cover_laws(self, Py_ssize_t n_renewed) noexcept nogil:
+        """Covers the reactions whose laws have new bounds. That work recurs, so a new table would not save it."""
+        cdef const crn_law_table* table = &self.state.laws.table
+        cdef Py_ssize_t i, k, law
+        self.ledger.due += RAISE_COST + self.boxes.work
+        for i in range(n_renewed):
+            law = self.boxes.renewed[i]
+            self.ledger.due += DEPENDENT_COST * (table.reaction_start[law + 1] - table.reaction_start[law])
+            for k in range(table.reaction_start[law], table.reaction_start[law + 1]):
+                if not self.cover(table.reactions[k], self.bound(table.reactions[k])):
+                    self.rebuild()
+                    return
 
     cdef inline void spend(self, double work, double most_debt) noexcept nogil:
         self.ledger.upkeep += work
@@ -207,5 +241,7 @@ cdef class Thinning(Method):
     cdef int restore(self, saved) except -1:
         cdef bytes tickets = saved[1]
         self.arena.restore(saved[0])
+        if self.boxes is not None:
+            self.boxes.take_parameters()
         memcpy(self.tickets, <char*>tickets, min(len(tickets), self.capacity * <Py_ssize_t>sizeof(crn_ticket)))
         return 0

@@ -8,6 +8,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from crnfast.stochastic._arena cimport Arena
 from crnfast.stochastic._compiled cimport CompiledNetwork
+from crnfast.stochastic._laws cimport LawTable, crn_law_value, crn_laws
 from crnfast.stochastic._method cimport Method, State
 from crnfast.stochastic._ssa cimport crn_limits, crn_network, crn_stream
 
@@ -23,12 +24,19 @@ cdef extern from "vector_direct.h" nogil:
     ctypedef struct crn_shape:
         int n_vectors, n_long, n_later
 
+    ctypedef struct crn_refresh:
+        int32_t law, slot
+
     ctypedef struct crn_vector:
         crn_shape shape
         const int32_t* reaction_at
         const double* rows
         const double* rates
         double* factors
+        const crn_laws* laws
+        const int32_t* refresh_start
+        const crn_refresh* refreshes
+        double* law_values
 
     crn_shape crn_vector_shape(int n_reactions, int n_long_reactions, int max_order)
     int crn_vector_width(crn_shape shape)
@@ -39,6 +47,10 @@ cdef extern from "vector_direct.h" nogil:
     )
 
 
+# Lists of laws to look up are padded to one length, up to this, since a mispredicted loop costs more.
+cdef Py_ssize_t MOST_PADDING = 3
+
+
 cdef class Rows:
     """Where each reaction sits, and what it adds to the factors of all the others."""
 
@@ -47,6 +59,8 @@ cdef class Rows:
     cdef Py_ssize_t width  # Of a row, in doubles.
     cdef int32_t[::1] slots  # For each reaction, 4 * vector + lane.
     cdef double* rows
+    cdef int32_t[::1] refresh_start
+    cdef int32_t[:, ::1] refreshes
 
     def __init__(self, CompiledNetwork compiled):
         cdef const crn_network* network = &compiled.network
@@ -68,6 +82,25 @@ cdef class Rows:
                     for k in range(network.factor_start[j], network.factor_start[j + 1]):
                         if network.factor_species[k] == species:
                             row[self.column(j, k - network.factor_start[j])] = network.change_amount[change]
+        if compiled.laws is not None:
+            self.list_refreshes(network, compiled.laws)
+
+    cdef int list_refreshes(self, const crn_network* network, LawTable laws) except -1:
+        cdef Py_ssize_t fired, change, species, law, k
+        lists = [set() for _ in range(network.n_reactions)]
+        for fired in range(network.n_reactions):
+            for change in range(network.change_start[fired], network.change_start[fired + 1]):
+                species = network.change_species[change]
+                for law in laws.readers[laws.reader_start[species]:laws.reader_start[species + 1]]:
+                    for k in range(laws.table.reaction_start[law], laws.table.reaction_start[law + 1]):
+                        lists[fired].add((law, self.slots[laws.table.reactions[k]]))
+        simplest = min([(laws.table.laws[law].n_inputs, law) for law in range(laws.table.n_laws)])[1]
+        padding = [(simplest, 4 * self.shape.n_vectors)]
+        least = min(max(map(len, lists)), MOST_PADDING) if laws.table.laws[simplest].limit else 0
+        lists = [sorted(own) + padding * (least - len(own)) for own in lists]
+        self.refresh_start = np.cumsum([0, *map(len, lists)], dtype=np.int32)
+        self.refreshes = np.array([pair for own in [*lists, padding] for pair in own], np.int32)
+        return 0
 
     cdef inline Py_ssize_t place(self, Py_ssize_t j) noexcept nogil:
         return self.slots[j] % 4 * self.shape.n_vectors + self.slots[j] // 4
@@ -97,10 +130,16 @@ cdef class Vector(Method):
         self.kernel.reaction_at = <int32_t*>self.arena.claim((n_places + 1) * sizeof(int32_t))
         self.kernel.rates = <double*>self.arena.claim((n_places + self.layout.width) * sizeof(double))
         self.kernel.factors = <double*>self.kernel.rates + n_places
+        if state.laws != NULL:
+            self.kernel.laws = state.laws
+            self.kernel.refresh_start = &self.layout.refresh_start[0]
+            self.kernel.refreshes = <crn_refresh*>&self.layout.refreshes[0, 0]
+            self.kernel.law_values = <double*>self.arena.claim((n_places + 1) * sizeof(double))
 
     cdef void changed(self) noexcept nogil:
         cdef const crn_network* network = self.state.network
         cdef int32_t* reaction_at = <int32_t*>self.kernel.reaction_at
+        cdef const crn_laws* laws = self.state.laws
         cdef Py_ssize_t j, k
         for k in range(4 * self.kernel.shape.n_vectors + 1):
             reaction_at[k] = -1
@@ -114,6 +153,10 @@ cdef class Vector(Method):
                 self.kernel.factors[self.layout.column(j, k - network.factor_start[j])] = (
                     self.state.counts[network.factor_species[k]] - network.factor_offset[k]
                 )
+            if laws != NULL:
+                self.kernel.law_values[self.layout.slots[j]] = (
+                    1 if laws.table.law_of[j] < 0 else crn_law_value(laws, laws.table.law_of[j], self.state.counts)
+                )
 
     cdef int advance(self, crn_limits* limits) noexcept nogil:
         return crn_vector_advance(
@@ -122,4 +165,12 @@ cdef class Vector(Method):
 
     cdef double predicted(self) noexcept nogil:
         cdef bint unrolled = self.kernel.shape.n_vectors <= CRN_VECTOR_UNROLLED
-        return self.state.stream.n_fired * ((12 if unrolled else 16) + 0.38 * self.layout.width)
+        cdef const crn_stream* stream = self.state.stream
+        cdef double per_event = (12 if unrolled else 16) + 0.38 * self.layout.width
+        cdef Py_ssize_t n_sampled = min(stream.n_fired, 4) if self.state.laws != NULL else 0, i, j, k
+        for i in range(stream.n_fired - n_sampled, stream.n_fired):
+            j = stream.events[i]
+            per_event += (4.0 + self.kernel.shape.n_vectors) / n_sampled
+            for k in range(self.kernel.refresh_start[j], self.kernel.refresh_start[j + 1]):
+                per_event += self.state.compiled.laws.cost(self.kernel.refreshes[k].law, self.state.counts) / n_sampled
+        return stream.n_fired * per_event

@@ -6,6 +6,7 @@ import numpy as np
 
 from crnfast._runtime.progress import progress
 from crnfast.errors import CountOverflowError, SimulationError
+from crnfast.expr.text import shortened, to_text
 from crnfast.model import Network
 from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._run import Run
@@ -42,10 +43,28 @@ def failure(outcome: str, model: Network, run: Run) -> SimulationError:
             f"the count of {model.species[species[next_counts.argmax()]]} is about to pass 2^53 {when}, "
             "and would no longer be exact; end the run earlier or check the reactions that make it"
         )
+    if outcome == "bad_propensity":
+        return _impossible_law(model, run, when)
     fastest = model.reaction_names[np.argmax(run.propensities())]
     if outcome == "propensity_overflow":
         return CountOverflowError(f"the propensity of reaction {fastest!r} overflows {when}; check its rate")
     return SimulationError(
         f"the model explodes {when}: reaction {fastest!r} fires ever faster, and at this pace the run cannot "
         "reach its end; end it earlier, or give max_events to let it go on"
+    )
+
+
+def _impossible_law(model: Network, run: Run, when: str) -> SimulationError:
+    definition, counts = model.definition, run.counts()
+    assert definition.law_index is not None
+    reaction = int(np.argmax(np.isnan(run.propensities()) & (definition.law_index >= 0)))
+    law = definition.law_index[reaction]
+    builder, registers = model.law_builder()
+    tape = builder.build([registers[law]])
+    (value,) = tape(counts, run.constants()[len(definition.law_index) :])
+    inputs = ", ".join(f"{model.species[i]} = {counts[i]:.0f}" for i in tape.species_read[:6])
+    return SimulationError(
+        f"{definition.rate_place(reaction, 'law')}, {shortened(to_text(definition.laws[law].expression))}, "
+        f"is {value:g} {when}{f', where {inputs}' if inputs else ''}; a propensity must be finite and not "
+        "negative, so guard it with if(...), or split a net rate into two reactions"
     )

@@ -16,14 +16,15 @@ from crnfast.model.sweep import Sweep, checked_sweep
 from crnfast.results import Ensemble, Result, Startable
 from crnfast.results.ensemble import Tally
 from crnfast.results.moments import MomentTree
+from crnfast.results.span import checked_span
+from crnfast.results.start import origin_of
 from crnfast.stochastic._driver import OUTCOMES
 from crnfast.stochastic._lanes import N_LANES
 from crnfast.stochastic._run import Run
 from crnfast.stochastic.job import Job, Part, Report
-from crnfast.stochastic.origin import check_method, checked_seed, origin_of
+from crnfast.stochastic.origin import check_method, checked_seed
 from crnfast.stochastic.prepared import prepare
 from crnfast.stochastic.rounding import check_rounding
-from crnfast.stochastic.span import checked_span
 from crnfast.stochastic.workers import check_executor, count_workers, run_parts
 
 # Lanes go through every reaction and species for every event. Up to the first of these sizes that beats any
@@ -111,6 +112,8 @@ def ensemble(
 def _suits_lanes(model: Network, sweep: Sweep, state: NDArray[np.float64] | None) -> bool:
     """Leaves out the values that vary, so that a member does not depend on the others."""
     size = len(model.arrays.change_start) - 1 + len(model.species)
+    if model.definition.laws:
+        size += model.law_tape.work // 2
     if not SMALL_SIZE < size <= MEDIUM_SIZE:
         return size <= SMALL_SIZE
     return bool(model.swept_values(sweep.common(), state).initial.mean() < HIGH_COUNT)

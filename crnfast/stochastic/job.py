@@ -15,6 +15,7 @@ from crnfast.model.sweep import Sweep
 from crnfast.results import Result, Start
 from crnfast.results.ensemble import Tally
 from crnfast.results.moments import block_moments
+from crnfast.results.span import Span
 from crnfast.stochastic._driver import OUTCOMES, Driver
 from crnfast.stochastic._lanes import LaneMembers
 from crnfast.stochastic._members import Members
@@ -25,7 +26,6 @@ from crnfast.stochastic.origin import Key
 from crnfast.stochastic.prepared import prepare
 from crnfast.stochastic.rounding import rounded, to_counts
 from crnfast.stochastic.simulation import simulate
-from crnfast.stochastic.span import Span
 from crnfast.trace.recording import Recorder, open_recorder
 
 
@@ -111,17 +111,17 @@ class _Runner:
         self.tally = tally or Tally.empty(part.sweep.n_runs, len(job.span.times), len(self.outputs.names))
         self.report = Report()
         self.recorders: dict[int, Recorder] = {}
-        self.parameters, self.rates, self.counts = self._values()
+        self.parameters, self.constants, self.counts = self._values()
 
     def _key(self, member: int) -> Key:
         return self.job.seed, self.part.start + member, self.job.leg
 
     def _values(self) -> list[NDArray[np.float64]]:
-        """The parameters, rates and counts of each member. Those with impossible ones fail here."""
+        """The parameters, constants and counts of each member. Those with impossible ones fail here."""
         job, sweep = self.job, self.part.sweep
         if not sweep.varies and job.rounding != "random":
             return [np.broadcast_to(row, (sweep.n_runs, len(row))) for row in self._values_of(0)]
-        parameters, rates, amounts = job.model.swept_values(sweep, job.state)
+        parameters, rates, amounts = values = job.model.swept_values(sweep, job.state)
         with np.errstate(invalid="ignore"):
             counts, refused = rounded(amounts, job.rounding, self._key(0))
         possible = [((table >= 0) & (table < np.inf)).all(axis=1) for table in (rates, amounts)]
@@ -132,13 +132,13 @@ class _Runner:
                 self._fail(member, error)
                 self.tally.outcomes[member] = OUTCOMES.index("bad_values")
                 self.tally.samples[member], self.tally.t_final[member] = np.nan, job.span.t_start
-        return [parameters, rates, counts]
+        return [parameters, self.prepared.constants(values), counts]
 
     def _values_of(self, member: int) -> list[NDArray[np.float64]]:
         model = self.job.model
         values = model.values(*self.part.sweep.overrides(member), state=self.job.state)
         counts = to_counts(values.initial, model.species, self.job.rounding, self._key(member))
-        return [values.parameters, values.rates, counts]
+        return [values.parameters, self.prepared.constants(values), counts]
 
     def members(self) -> Members:
         job = self.job
@@ -146,7 +146,7 @@ class _Runner:
             self._make_driver,
             self._key(0),
             job.span,
-            (self.parameters, self.rates, self.counts),
+            (self.parameters, self.constants, self.counts),
             self.tally,
             self._on_start if job.trace else None,
             self._on_end,

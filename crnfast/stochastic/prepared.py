@@ -3,19 +3,20 @@
 import copy
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crnfast.errors import ArgumentTypeError, UnsupportedError
-from crnfast.expr import Tape
 from crnfast.model import Network
 from crnfast.model.values import Values
+from crnfast.results.outputs import Outputs, outputs_of
 from crnfast.stochastic._compiled import CompiledNetwork
 from crnfast.stochastic._run import Run
 from crnfast.stochastic._stop import Condition, Watch
+from crnfast.stochastic.kinetics import kinetics_of
 from crnfast.stochastic.origin import Key
 from crnfast.stochastic.rounding import to_counts
 from crnfast.trace.recording import Header
@@ -23,19 +24,10 @@ from crnfast.trace.recording import Header
 MOST_CONDITIONS = 32
 
 
-class Outputs(NamedTuple):
-    """The columns of a result: the first `n_species` counts, then what the tape gives."""
-
-    names: tuple[str, ...]
-    n_species: int
-    tape: Tape
-
-
 class Prepared:
     def __init__(self, model: Network) -> None:
-        if model.definition.laws:
-            raise UnsupportedError("stochastic runs need mass action")
-        self.compiled = CompiledNetwork(len(model.species), model.arrays)
+        self.compiled = CompiledNetwork(len(model.species), *kinetics_of(model))
+        self._has_laws = model.definition.law_index is not None
         self._default_amounts = model.values().initial.tobytes()
         self._model = ref(model)
         self._conditions: dict[str, Condition] = {}
@@ -54,16 +46,10 @@ class Prepared:
 
     @cached_property
     def default_outputs(self) -> Outputs:
-        species, observables = self.model.species, tuple(self.model.observables)
-        return Outputs(species + observables, len(species), self.model.output_tape(observables))
+        return outputs_of(self.model, None)
 
     def outputs(self, names: Iterable[str] | None) -> Outputs:
-        if names is None:
-            return self.default_outputs
-        if not isinstance(names, Iterable):
-            raise ArgumentTypeError(f"outputs must be a list of names, not {names!r}")
-        chosen = (names,) if isinstance(names, str) else tuple(names)
-        return Outputs(chosen, 0, self.model.output_tape(chosen))
+        return self.default_outputs if names is None else outputs_of(self.model, names)
 
     def watch(self, stop_when: str | None) -> Watch | None:
         if stop_when is None:
@@ -85,24 +71,29 @@ class Prepared:
             return self.default_counts
         return to_counts(values.initial, self.model.species, rounding, key)
 
+    def constants(self, values: Values) -> NDArray[np.float64]:
+        """What a run holds besides its counts: the rates and, for laws, the parameters. Rows stay rows."""
+        return np.concatenate([values.rates, values.parameters], -1) if self._has_laws else values.rates
+
     def run(
         self,
         method: str,
         key: Key,
         time: float,
         counts: NDArray[np.float64],
-        rates: NDArray[np.float64],
+        values: Values,
         earlier: Run | None,
     ) -> Run:
         """A copy of `earlier` if nothing about it differs, so that its stream goes on; or else a new run."""
+        constants = self.constants(values)
         if (
             earlier is not None
             and (earlier.key[:2], earlier.method_name) == (key[:2], method)
-            and earlier.is_at(self.compiled, time, counts, rates)
+            and earlier.is_at(self.compiled, time, counts, constants)
         ):
             return copy.copy(earlier)
         run = Run(self.compiled, method)
-        run.start(*key, time, counts, rates)
+        run.start(*key, time, counts, constants)
         return run
 
     def header(

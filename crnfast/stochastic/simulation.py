@@ -10,12 +10,13 @@ from crnfast._runtime.arguments import whole_number
 from crnfast.errors import ArgumentTypeError
 from crnfast.model import Network
 from crnfast.results import Result, Start, Startable
+from crnfast.results.span import checked_span
+from crnfast.results.start import origin_of
 from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._sampler import Sampler
 from crnfast.stochastic.driving import drive, raise_on_failure
-from crnfast.stochastic.origin import check_method, checked_seed, origin_of
+from crnfast.stochastic.origin import check_method, checked_seed
 from crnfast.stochastic.prepared import prepare
-from crnfast.stochastic.span import checked_span
 from crnfast.trace.recording import open_recorder
 
 
@@ -73,7 +74,7 @@ def simulate(
     names, n_species, tape = prepared.outputs(outputs)
     span = checked_span(t_start, t_end, times, n_points, max_events, stop_when, trace, trace_from, len(names))
 
-    ssa = prepared.run(method, key, t_start, counts, values.rates, earlier)
+    ssa = prepared.run(method, key, t_start, counts, values, earlier)
     driver = Driver(ssa, Sampler(n_species, tape, span.times, span.open_ended), prepared.watch(stop_when))
     table = np.empty((len(span.times), len(names)))
     recorder = None

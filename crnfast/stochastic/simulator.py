@@ -15,12 +15,13 @@ from crnfast.errors import ArgumentError, unknown_name
 from crnfast.model import Network
 from crnfast.model.sweep import override_items
 from crnfast.results import Start, Startable
+from crnfast.results.span import checked_end
+from crnfast.results.start import origin_of
 from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._stepper import Stepper
 from crnfast.stochastic.driving import drive, raise_on_failure
-from crnfast.stochastic.origin import check_method, checked_seed, origin_of
+from crnfast.stochastic.origin import check_method, checked_seed
 from crnfast.stochastic.prepared import prepare
-from crnfast.stochastic.span import checked_end
 from crnfast.trace import Trace
 from crnfast.trace.recording import Recorder, open_recorder
 
@@ -56,7 +57,7 @@ class Simulator(Stepper):
         self._overrides = dict(override_items("parameters", parameters))
         self._n_changes = 0
         counts = prepared.counts(self._values, rounding, key)
-        self._adopt(prepared.run(method, key, t_start, counts, self._values.rates, earlier))
+        self._adopt(prepared.run(method, key, t_start, counts, self._values, earlier))
 
     @property
     def state(self) -> NDArray[np.float64]:
@@ -186,10 +187,12 @@ class Simulator(Stepper):
             # Random rounding must not repeat itself from one change to the next.
             seed, run, leg = self._run.key
             key = seed, run, leg ^ (self._n_changes + 1) << 32
-            counts = whole if state is None else prepare(self.model).counts(values, rounding, key)
+            prepared = prepare(self.model)
+            counts = whole if state is None else prepared.counts(values, rounding, key)
+            constants = prepared.constants(values)
             self._n_changes += 1
-            if not self._run.is_at(prepare(self.model).compiled, self.time, counts, values.rates):
-                self._run.change(self.time, counts, values.rates)
+            if not self._run.is_at(prepared.compiled, self.time, counts, constants):
+                self._run.change(self.time, counts, constants)
             self._values, self._overrides = values, overrides
 
     def copy(self) -> Self:

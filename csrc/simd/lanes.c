@@ -56,6 +56,48 @@ static void draw(crn_lanes *self, variates drawn[CRN_LANE_STEPS][VECTORS], int v
         }
 }
 
+/* As for one run, an impossible law does not matter to a reaction that has no rate or lacks reactants. */
+static void mark_impossible(const crn_network *network, long j, const double *counts, const double *law, double *rates)
+{
+    for (int lane = 0; lane < CRN_LANES; lane++)
+        if (isnan(crn_checked_law(law[lane]))) {
+            int matters = rates[lane] != 0;
+            for (long k = network->factor_start[j]; k < network->factor_start[j + 1]; k++)
+                matters &= counts[(long)network->factor_species[k] * CRN_LANES + lane] > network->factor_offset[k];
+            rates[lane] = matters ? NAN : 0;
+        } else {
+            rates[lane] *= law[lane];
+        }
+}
+
+static void apply_laws(crn_lanes *self, const crn_network *network, const double *counts)
+{
+    const crn_law_table *table = self->laws;
+    const int n = VECTORS;
+    CRN_SIMD(crn_tape_lanes)(&table->tape, self->recall, self->has_new_constants ? 0 : table->tape.n_invariant,
+                             table->tape.n_instructions, counts, self->constants + (long)network->n_reactions * CRN_LANES,
+                             0, self->registers);
+    self->has_new_constants = 0;
+    for (long k = 0; k < table->reaction_start[table->n_laws]; k++) {
+        const long j = table->reactions[k];
+        const double *law = self->registers + (long)table->laws[table->law_of[j]].output * CRN_LANES;
+        const double *constant = self->constants + j * CRN_LANES;
+        double *rates = self->rates + j * CRN_LANES;
+        words possible = ~(words){0};
+        EACH_VECTOR {
+            possible &= (words)(REALS(law, v) >= 0) & (words)(REALS(law, v) <= DBL_MAX);
+            REALS(rates, v) = REALS(constant, v) * REALS(law, v);
+        }
+        uint64_t all_possible = 1;
+        for (int i = 0; i < CRN_WIDTH; i++)
+            all_possible &= possible[i];
+        if (CRN_RARELY(!all_possible)) {
+            EACH_VECTOR REALS(rates, v) = REALS(constant, v);
+            mark_impossible(network, j, counts, law, rates);
+        }
+    }
+}
+
 /* Stores the running sums of the propensities, in the order of the direct method's arithmetic. */
 CRN_INLINE void sum_up(const crn_lanes *self, const crn_network *network, long lane, const double *counts,
                        reals total[VECTORS], const int n, const int rates_vary)
@@ -117,6 +159,8 @@ CRN_INLINE void advance(crn_lanes *self, const crn_network *network, variates dr
         double *after = self->counts[self->keeps_history ? step + 1 : CRN_LANE_STEPS] + lane;
         reals total[VECTORS], target[VECTORS];
         words chosen[VECTORS];
+        if (n == VECTORS && self->laws)
+            apply_laws(self, network, before);
         if (self->rates_vary)
             sum_up(self, network, lane, before, total, n, 1);
         else
@@ -148,8 +192,8 @@ void CRN_SIMD(crn_lanes_advance)(crn_lanes *self, const crn_network *network, un
         if (active >> v * CRN_WIDTH & ((1u << CRN_WIDTH) - 1))
             needed[n_needed++] = v;
 
-    /* Several vectors together hide each other's latency, but fewer are less work. */
-    if (2 * n_needed > VECTORS)
+    /* Several vectors together hide each other's latency, but fewer are less work. Tapes take all lanes. */
+    if (2 * n_needed > VECTORS || self->laws)
         advance(self, network, drawn, 0, VECTORS);
     else if (n_needed > 1 && needed[n_needed - 1] < VECTORS / 2)
         advance(self, network, drawn, 0, VECTORS / 2);

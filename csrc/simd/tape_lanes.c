@@ -8,8 +8,23 @@ enum { LANES = CRN_TAPE_LANES };
 
 #define EACH_LANE for (int lane = 0; lane < LANES; lane++)
 
-CRN_INLINE void operate(int operation, const double *restrict as, const double *restrict bs, const double *restrict cs,
-                        double *restrict out)
+static void recollect(crn_recall *recall, int operation, const double *as, const double *bs, double *out)
+{
+    EACH_LANE {
+        uint64_t a, b = 0;
+        memcpy(&a, &as[lane], sizeof a);
+        if (operation == CRN_OP_pow)
+            memcpy(&b, &bs[lane], sizeof b);
+        const uint64_t mixed = a + (b >> 1) + operation;
+        __typeof__(**recall) *entry = &(*recall)[(mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15u >> (64 - CRN_RECALL_BITS)];
+        if (__builtin_expect(entry->a != a || entry->b != b || entry->operation != (uint64_t)operation, 0))
+            *entry = (__typeof__(*entry)){a, b, operation, crn_operation_value(operation, as[lane], bs[lane], 0)};
+        out[lane] = entry->value;
+    }
+}
+
+CRN_INLINE void operate(crn_recall *recall, int operation, const double *restrict as, const double *restrict bs,
+                        const double *restrict cs, double *restrict out)
 {
     if (operation == CRN_OP_pow) {
         /* Lanes nearly always share an exponent, and a small whole one needs no call. */
@@ -27,6 +42,8 @@ CRN_INLINE void operate(int operation, const double *restrict as, const double *
             return;
         }
     }
+    if (recall && (operation == CRN_OP_pow || operation >= CRN_OP_exp))
+        return recollect(recall, operation, as, bs, out);
 #define CRN_ROW(name, arity, value, bounds)                                                         \
     case CRN_OP_##name:                                                                             \
         _Pragma("GCC unroll 4") EACH_LANE {                                                         \
@@ -38,16 +55,15 @@ CRN_INLINE void operate(int operation, const double *restrict as, const double *
     switch (operation) { CRN_OPERATIONS(CRN_ROW) }
 }
 
-void CRN_SIMD(crn_tape_lanes)(const crn_tape *tape, const int32_t *steps, long first, long end, const double *species,
+void CRN_SIMD(crn_tape_lanes)(const crn_tape *tape, crn_recall *recall, long first, long end, const double *species,
                               const double *parameters, const double *times, double *registers)
 {
-    for (long k = first; k < end; k++) {
-        const long i = steps ? steps[k] : k;
+    for (long i = first; i < end; i++) {
         const crn_instruction *step = &tape->instructions[i];
         const long a = (long)step->a * LANES, b = (long)step->b * LANES, c = (long)step->c * LANES;
         double *out = registers + i * LANES;
         if (step->opcode >= 0)
-            operate(step->opcode, registers + a, registers + b, registers + c, out);
+            operate(recall, step->opcode, registers + a, registers + b, registers + c, out);
         else if (step->opcode == CRN_CONSTANT)
             EACH_LANE out[lane] = tape->constants[step->a];
         else if (step->opcode == CRN_WEIGHTED_SUM)

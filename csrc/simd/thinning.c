@@ -17,15 +17,19 @@ CRN_INLINE double draw(const crn_ticket *tickets, double n_tickets, double unifo
     return position + (tickets[index].rank - index);
 }
 
-/* Adds to a count, and returns the room that is left under its cap. */
-CRN_INLINE int64_t add(int64_t *counts, const int64_t *caps, int32_t species, int64_t amount)
+/* Adds to a count, and returns a negative number if that passes its cap or leaves its range. */
+CRN_INLINE int64_t add(int64_t *counts, const int64_t *caps, const crn_range *ranges, int32_t species, int64_t amount,
+                       const int has_laws)
 {
-    return caps[species] - (counts[species] += amount);
+    const int64_t count = counts[species] += amount, room = caps[species] - count;
+    return has_laws ? room | (count - ranges[species].low) | (ranges[species].high - count) : room;
 }
 
-int CRN_SIMD(crn_thinning_advance)(const crn_thinning *self, const crn_network *network, int64_t *restrict counts,
-                                   crn_stream *restrict stream, crn_limits *restrict limits)
+CRN_INLINE int advance(const crn_thinning *self, const crn_network *network, int64_t *restrict counts,
+                       crn_stream *restrict stream, crn_limits *restrict limits, const int has_laws)
 {
+    const crn_range *ranges = self->ranges;
+    const int32_t *law_of = has_laws ? self->laws->table.law_of : 0;
     const crn_reaction *reactions = network->reactions;
     const crn_ticket *tickets = self->tickets;
     const double *quantum_per_rate = self->quantum_per_rate;
@@ -62,18 +66,27 @@ int CRN_SIMD(crn_thinning_advance)(const crn_thinning *self, const crn_network *
             const int32_t j = candidates[i];
             const crn_reaction *reaction = &reactions[j];
             const double threshold = thresholds[i++];
+            const int32_t law = has_laws ? law_of[j] : -1;
             int64_t product, accepted, room = 0;
             if (CRN_RARELY(__builtin_mul_overflow(counts[reaction->first], counts[reaction->second] - reaction->repeat,
                                                   &product) || reaction->wide)) {
                 /* The product alone may overflow even a double, so this takes the rate in. */
                 const double point = draw(tickets, n_tickets, uniform[i - 1], &candidates[i - 1]) * self->quantum;
-                accepted = -(int64_t)(point < crn_propensity(network, j, self->rates[j], counts));
+                const double mass_action = crn_propensity(network, j, self->rates[j], counts);
+                accepted = -(int64_t)(law < 0 ? point < mass_action
+                                              : crn_law_exceeds(self->laws, law, counts, mass_action,
+                                                                self->law_bounds[law].low, point));
                 for (int32_t k = network->change_start[j]; k < network->change_start[j + 1]; k++)
-                    room |= add(counts, caps, network->change_species[k], network->change_amount[k] & accepted);
+                    room |= add(counts, caps, ranges, network->change_species[k], network->change_amount[k] & accepted,
+                                has_laws);
             } else {
-                accepted = ((int64_t)(threshold < LARGEST_INT64 ? threshold : LARGEST_INT64) - product) >> 63;
+                if (law < 0)
+                    accepted = ((int64_t)(threshold < LARGEST_INT64 ? threshold : LARGEST_INT64) - product) >> 63;
+                else
+                    accepted = -(int64_t)crn_law_exceeds(self->laws, law, counts, (double)product,
+                                                         self->law_bounds[law].low, threshold);
                 CRN_UNROLL for (int k = 0; k < CRN_INLINE_CHANGES; k++)
-                    room |= add(counts, caps, reaction->changed[k], reaction->amount[k] & accepted);
+                    room |= add(counts, caps, ranges, reaction->changed[k], reaction->amount[k] & accepted, has_laws);
             }
             stream->events[n_fired] = (uint32_t)j;
             stream->times[n_fired] = epoch + elapsed[i];
@@ -93,4 +106,11 @@ int CRN_SIMD(crn_thinning_advance)(const crn_thinning *self, const crn_network *
             limits->pending = epoch + clock;
     }
     return status;
+}
+
+int CRN_SIMD(crn_thinning_advance)(const crn_thinning *self, const crn_network *network, int64_t *counts,
+                                   crn_stream *stream, crn_limits *limits)
+{
+    return self->laws ? advance(self, network, counts, stream, limits, 1)
+                      : advance(self, network, counts, stream, limits, 0);
 }

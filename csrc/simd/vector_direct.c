@@ -7,8 +7,8 @@
 
 /* The place that `uniform` picks. An event costs the latency of this one chain: multiply, sum, compare,
  * count. No branch depends on which reaction fired. */
-CRN_INLINE size_t pick(const crn_shape shape, const f64x4 *rates, const f64x4 *factors, f64x4 *sums, double uniform,
-                       double *total)
+CRN_INLINE size_t pick(const crn_shape shape, const f64x4 *rates, const f64x4 *factors, const volatile double *laws,
+                       f64x4 *sums, double uniform, double *total, const int has_laws)
 {
     const int n_short = shape.n_vectors - shape.n_long;
     f64x4 lanes = {0};
@@ -17,6 +17,11 @@ CRN_INLINE size_t pick(const crn_shape shape, const f64x4 *rates, const f64x4 *f
         if (v >= n_short)
             CRN_UNROLL for (int k = 0; k < shape.n_later; k++)
                 propensity *= factors[shape.n_vectors + (v - n_short) * shape.n_later + k];
+        if (has_laws) {
+            /* One of these was just stored, and loading them as a vector would wait for it to reach the cache. */
+            const f64x4 law = {laws[4 * v], laws[4 * v + 1], laws[4 * v + 2], laws[4 * v + 3]};
+            propensity = (f64x4)((u64x4)(propensity * law) & (u64x4)(propensity != 0));
+        }
         if (v)
             propensity += lanes;
         sums[v] = lanes = propensity;
@@ -39,13 +44,13 @@ CRN_INLINE size_t pick(const crn_shape shape, const f64x4 *rates, const f64x4 *f
 
 CRN_INLINE int advance(const crn_vector *self, const crn_shape shape, f64x4 *restrict factors, f64x4 *restrict sums,
                        const crn_network *network, int64_t *restrict counts,
-                       crn_stream *restrict stream, crn_limits *restrict limits)
+                       crn_stream *restrict stream, crn_limits *restrict limits, const int has_laws)
 {
     const int end = crn_stream_end(stream, limits), width = crn_vector_width(shape);
     while (stream->n_used < end) {
         double total;
-        size_t place =
-            pick(shape, (const f64x4 *)self->rates, factors, sums, stream->variates.uniform[stream->n_used], &total);
+        size_t place = pick(shape, (const f64x4 *)self->rates, factors, self->law_values, sums,
+                            stream->variates.uniform[stream->n_used], &total, has_laws);
         if (CRN_RARELY(!(total > 0 && total <= DBL_MAX)))
             return total == 0 ? CRN_EXHAUSTED : CRN_NOT_FINITE;
         if (CRN_RARELY(!crn_stream_wait(stream, total, limits)))
@@ -56,10 +61,15 @@ CRN_INLINE int advance(const crn_vector *self, const crn_shape shape, f64x4 *res
         const int32_t j = self->reaction_at[place];
         if (CRN_RARELY(j < 0 || !crn_has_reactants(network, j, counts)))
             continue;
+        if (has_laws && CRN_RARELY(self->law_values[place % shape.n_vectors * 4 + place / shape.n_vectors] == 0))
+            continue;
         const f64x4 *row = (const f64x4 *)self->rows + place * crn_vector_stride(shape);
         __asm__("" : "+r"(row)); /* Keeps the compiler from working out an address for each vector. */
         CRN_UNROLL for (int i = 0; i < width; i++) factors[i] += row[i];
         crn_apply(network, j, counts);
+        if (has_laws)
+            for (long k = self->refresh_start[j]; k < self->refresh_start[j + 1]; k++)
+                self->law_values[self->refreshes[k].slot] = crn_law_value(self->laws, self->refreshes[k].law, counts);
         if (CRN_RARELY(crn_stream_record(stream, j, limits)))
             break;
     }
@@ -67,31 +77,36 @@ CRN_INLINE int advance(const crn_vector *self, const crn_shape shape, f64x4 *res
 }
 
 /* With the shape known, local copies of the factors and sums stay in registers. */
-#define UNROLLED(vectors, longs, laters)                                                            \
+#define UNROLLED(vectors, longs, laters, has_laws)                                                  \
     if (shape.n_vectors == vectors && shape.n_long == longs && shape.n_later == laters) {           \
         enum { WIDTH = vectors + longs * laters };                                                  \
         f64x4 factors[WIDTH], sums[vectors], *stored = (f64x4 *)self->factors;                      \
         CRN_UNROLL for (int i = 0; i < WIDTH; i++) factors[i] = stored[i];                          \
         int status = advance(self, (crn_shape){vectors, longs, laters}, factors, sums, network, counts, \
-                             stream, limits);                                                       \
+                             stream, limits, has_laws);                                             \
         CRN_UNROLL for (int i = 0; i < WIDTH; i++) stored[i] = factors[i];                          \
         return status;                                                                              \
     }
-#define SHAPES_OF(vectors)                                                                          \
+#define SHAPES_OF(vectors, has_laws)                                                                \
     case vectors:                                                                                   \
-        UNROLLED(vectors, 0, 0)                                                                     \
-        UNROLLED(vectors, (vectors + 1) / 2, 1)                                                     \
-        UNROLLED(vectors, vectors, 1)                                                               \
-        UNROLLED(vectors, (vectors + 1) / 2, 2)                                                     \
+        UNROLLED(vectors, 0, 0, has_laws)                                                           \
+        UNROLLED(vectors, (vectors + 1) / 2, 1, has_laws)                                           \
+        UNROLLED(vectors, vectors, 1, has_laws)                                                     \
+        UNROLLED(vectors, (vectors + 1) / 2, 2, has_laws)                                           \
         break;
 
 int CRN_SIMD(crn_vector_advance)(const crn_vector *self, const crn_network *network,
                                  int64_t *counts, crn_stream *stream, crn_limits *limits)
 {
     const crn_shape shape = self->shape;
-    switch (shape.n_vectors) {
-        SHAPES_OF(1) SHAPES_OF(2) SHAPES_OF(3) SHAPES_OF(4) SHAPES_OF(5) SHAPES_OF(6) SHAPES_OF(7) SHAPES_OF(8)
-    }
     f64x4 sums[CRN_VECTOR_MAX_REACTIONS / 4];
-    return advance(self, shape, (f64x4 *)self->factors, sums, network, counts, stream, limits);
+    if (self->laws) {
+        switch (shape.n_vectors) { SHAPES_OF(1, 1) SHAPES_OF(2, 1) SHAPES_OF(3, 1) SHAPES_OF(4, 1) }
+        return advance(self, shape, (f64x4 *)self->factors, sums, network, counts, stream, limits, 1);
+    }
+    switch (shape.n_vectors) {
+        SHAPES_OF(1, 0) SHAPES_OF(2, 0) SHAPES_OF(3, 0) SHAPES_OF(4, 0)
+        SHAPES_OF(5, 0) SHAPES_OF(6, 0) SHAPES_OF(7, 0) SHAPES_OF(8, 0)
+    }
+    return advance(self, shape, (f64x4 *)self->factors, sums, network, counts, stream, limits, 0);
 }

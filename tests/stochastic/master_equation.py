@@ -12,16 +12,25 @@ import crnfast as cf
 LEVEL = 1e-5
 
 
+def options(kinetics):
+    if isinstance(kinetics, tuple):
+        return {"rate": kinetics[0], "factor": kinetics[1]}
+    return {"law" if isinstance(kinetics, str) else "rate": kinetics}
+
+
 class System:
-    """Reactions are (reactants, products, rate), with each side a string of species such as "A A B"."""
+    """Reactions are (reactants, products, kinetics), with each side a string of species such as "A A B".
+
+    Kinetics is a rate, the text of a law, or a rate and the text of a factor. Texts are also valid Python.
+    """
 
     def __init__(self, reactions, initial, fixed=()):
-        self.reactions = [(left.split(), right.split(), rate) for left, right, rate in reactions]
+        self.reactions = [(left.split(), right.split(), options(how)) for left, right, how in reactions]
         self.fixed = fixed
         self.model = cf.Network(
             [
-                cf.Reaction(f"{' + '.join(left) or 0} -> {' + '.join(right) or 0}", rate=rate, name=f"r{j}")
-                for j, (left, right, rate) in enumerate(self.reactions)
+                cf.Reaction(f"{' + '.join(left) or 0} -> {' + '.join(right) or 0}", name=f"r{j}", **how)
+                for j, (left, right, how) in enumerate(self.reactions)
             ],
             initial=initial,
             fixed=fixed,
@@ -39,10 +48,15 @@ class System:
         """States x reactions."""
         states = np.atleast_2d(states).astype(float)
         table = np.empty((len(states), len(self.reactions)))
-        for j, (left, _, rate) in enumerate(self.reactions):
-            table[:, j] = rate
-            for place, name in enumerate(left):
+        names = dict(zip(self.species, states.T, strict=True)) | {"exp": np.exp, "where": np.where}
+        for j, (left, _, how) in enumerate(self.reactions):
+            table[:, j] = how.get("rate", 1)
+            for place, name in enumerate(left if "rate" in how else ()):
                 table[:, j] *= np.maximum(states[:, self.species.index(name)] - left[:place].count(name), 0)
+            if text := how.get("law") or how.get("factor"):
+                able = (table[:, j] > 0) & (states + self.changes[j] >= 0).all(axis=1)
+                with np.errstate(all="ignore"):
+                    table[:, j] = np.where(able, table[:, j] * eval(text.replace("if(", "where("), names), 0)
         return table
 
     def states_before(self, events):

@@ -57,6 +57,14 @@ SMALL = {
     ),
     "high counts": (System([("A B", "C", 0.004), ("C", "A B", 1.0)], {"A": 300, "B": 200}), 0.7),
     "fixed and dying": (System([("F A", "B", 0.2), ("B B", "", 0.3)], {"F": 3, "A": 9}, fixed=["F"]), 2.5),
+    "saturation": (
+        System([("S", "P", "40 * S / (25 + S)"), ("P", "S", "30 / (1 + (S / 40) ** 2.5)")], {"S": 90}),
+        2.0,
+    ),
+    "laws that run dry": (
+        System([("A A", "B", "3"), ("B", "C", (2.0, "A / B")), ("C", "", "if(A > 3, 0, 4 * C)")], {"A": 11}),
+        2.0,
+    ),
 }
 
 # Each fires for ever.
@@ -75,6 +83,35 @@ LASTING = {
             for reaction in [(f"E S{i}", f"C{i}", 1 + i / 20), (f"C{i}", f"E S{(i + 1) % 70}", 30.0)]
         ],
         {"E": 3} | {f"S{i}": 2 for i in range(70)},
+    ),
+    "repressors": System(
+        [
+            reaction
+            for i in range(3)
+            for reaction in [("", f"P{i}", f"1 + 300 / (1 + (P{(i + 1) % 3} / 20) ** 3)"), (f"P{i}", "", 1.0)]
+        ],
+        {"P0": 50},
+    ),
+    "laws of many inputs": System(
+        [
+            ("", "A", "900 * exp(-(A + B + 2 * C) / 1500)"),
+            ("A", "B", "2 * A * E / (1 + E + B / 300 + 0.01 * C * D)"),
+            ("A A B C", "C C D", (1e-7, "1 + (A + B + 2 * C) / 1000")),
+            ("B", "C", (1.5, "if(A > B, 2, 0.5)")),
+            ("C", "", "0.3 * (A - 2 * B) ** 2 / (500 + 0.5 * A + 1.5 * B + D)"),
+            ("D", "", 1.0),
+            ("E", "F", 2.0),
+            ("F", "E", "A / 100"),
+        ],
+        {"A": 500, "B": 100, "E": 2},
+    ),
+    "laws in a large network": System(
+        [
+            *[(f"S{i}", f"S{(i + 1) % 70}", 1 + i / 30) for i in range(70)],
+            *[(f"S{i}", f"S{i - 9}", (2.0, "9 / (9 + S0 + S1 + S2 + S3 + S4)")) for i in range(10, 70, 4)],
+            ("S20 S30", "S1 S2", "S20 * S30 / (3 + S20)"),
+        ],
+        {f"S{i}": 4 for i in range(70)},
     ),
     "stiff": System([("", "A", 1.0), ("A", "B", 1e11), ("B", "", 0.1), ("B B", "A", 0.01)], {}),
     "oscillator": System(

@@ -25,7 +25,7 @@
 
 /* An addition raises the minor version. Any other change raises the major one. */
 #define CRNFAST_API_MAJOR 1
-#define CRNFAST_API_MINOR 0
+#define CRNFAST_API_MINOR 1
 
 /* As max_events, when there are no buffers to fill. */
 #define CRNFAST_NO_LIMIT (-1)
@@ -46,7 +46,8 @@ typedef enum {
     CRNFAST_PROPENSITY_OVERFLOW = -5,
     CRNFAST_CLOCK_OVERFLOW = -6,
     CRNFAST_EXPLOSION = -7,
-    CRNFAST_INTERNAL_ERROR = -8
+    CRNFAST_INTERNAL_ERROR = -8,
+    CRNFAST_BAD_PROPENSITY = -9
 } crnfast_status;
 
 #ifndef CRNFAST_IMPLEMENTS_API

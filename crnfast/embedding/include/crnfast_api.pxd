@@ -25,6 +25,7 @@ cdef extern from "crnfast_api.h":
         CRNFAST_CLOCK_OVERFLOW
         CRNFAST_EXPLOSION
         CRNFAST_INTERNAL_ERROR
+        CRNFAST_BAD_PROPENSITY
 
     int crnfast_import() except -1
     crnfast_handle* crnfast_acquire(object simulator) except NULL
