@@ -1,6 +1,27 @@
 """What follows, or precedes, a pattern of events in a trace."""
 
-from crnfast.causal.conditions import Condition, at_least
+from crnfast.causal.baselines import Baseline
+from crnfast.causal.conditions import Condition, at_least, at_most, contains
+from crnfast.causal.discovery import discover
+from crnfast.causal.grids import Grid, grid
+from crnfast.causal.probabilities import Conditionals, Pair, conditionals
 from crnfast.causal.queries import Query, query
+from crnfast.causal.statements import Discoveries, Statement
 
-__all__ = ["Condition", "Query", "at_least", "query"]
+__all__ = [
+    "Baseline",
+    "Condition",
+    "Conditionals",
+    "Discoveries",
+    "Grid",
+    "Pair",
+    "Query",
+    "Statement",
+    "at_least",
+    "at_most",
+    "conditionals",
+    "contains",
+    "discover",
+    "grid",
+    "query",
+]

@@ -11,6 +11,9 @@ def has_at_least(
     members: NDArray[np.int64],
     least: int,
 ) -> NDArray[np.bool_]: ...
+def has_sequence(
+    events: Events, length: int, stride: int, is_member: NDArray[np.uint8], adjacent: bool
+) -> NDArray[np.bool_]: ...
 def mark_keys(
     numbers: NDArray[np.uint32], marks: NDArray[np.uint8], key_marks: NDArray[np.uint8], watched: int
 ) -> NDArray[np.int64]: ...

@@ -1,4 +1,4 @@
-# distutils: sources = csrc/simd/at_least.c
+# distutils: sources = csrc/simd/at_least.c csrc/simd/sequences.c
 """The inner loops of a query, each over one piece of a trace."""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t
@@ -15,6 +15,13 @@ from crnfast.trace._windows cimport (
 
 import numpy as np
 
+
+cdef extern from "sequences.h" nogil:
+    void crn_has_sequence(
+        int isa, const crn_windows* windows, const uint8_t* is_member, size_t n_types, size_t n_steps,
+        bint adjacent, uint32_t* room, uint8_t* holds
+    )
+
 cdef enum:
     RUN = 16
 
@@ -28,6 +35,20 @@ def has_at_least(
     cdef uint8_t[::1] holds = result.view(np.uint8)
     with nogil:
         crn_has_at_least(chosen_isa(), &windows, &is_member[0], &members[0], len(members), least, &holds[0])
+    return np.ascontiguousarray(result[::stride])
+
+
+def has_sequence(events, length, stride, const uint8_t[:, ::1] is_member, bint adjacent):
+    """Whether each window has a member of each row of `is_member`, in the rows' order."""
+    cdef crn_windows windows = whole_windows(events, length, 1)
+    result = np.empty(windows.count, np.bool_)
+    cdef uint8_t[::1] holds = result.view(np.uint8)
+    cdef uint32_t[::1] room = np.empty(len(events), np.uint32)
+    with nogil:
+        crn_has_sequence(
+            chosen_isa(), &windows, &is_member[0, 0], is_member.shape[1], is_member.shape[0], adjacent,
+            &room[0], &holds[0],
+        )
     return np.ascontiguousarray(result[::stride])
 
 

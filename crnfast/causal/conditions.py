@@ -1,26 +1,32 @@
 """Conditions that select windows by the events in one of their parts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crnfast._runtime.arguments import whole_number
-from crnfast.causal._scan import has_at_least
-from crnfast.errors import ArgumentError
+from crnfast.causal._scan import has_at_least, has_sequence
+from crnfast.errors import ArgumentError, ArgumentTypeError
 from crnfast.trace import Trace
 from crnfast.trace.walk import Piece
 
 Test = Callable[[Piece], NDArray[np.bool_]]
+Types = int | str | Iterable[int | str]
 
 MOST_NAMED = 8
+MOST_STEPS = 1000
 
 
 class Condition(ABC):
-    """Something that a run of events meets or not. Its names are looked up when it is used."""
+    """Something that a run of events meets or not. Its names are looked up when it is used.
+
+    Conditions combine with `&` (and), `|` (or) and `~` (not).
+    """
 
     @abstractmethod
     def test(self, trace: Trace, length: int) -> Test:
@@ -28,37 +34,161 @@ class Condition(ABC):
 
     @abstractmethod
     def describe(self, trace: Trace) -> str:
-        """Words to follow "the events include"."""
+        """Words to follow "the events held"."""
+
+    @abstractmethod
+    def __invert__(self) -> "Condition": ...
+
+    def __and__(self, other: "Condition") -> "Condition":
+        return _combined(True, self, other)
+
+    def __or__(self, other: "Condition") -> "Condition":
+        return _combined(False, self, other)
+
+    def __bool__(self) -> bool:
+        # Python's `a and b` would quietly give b.
+        raise ArgumentTypeError("combine conditions with &, | and ~, not with 'and', 'or' and 'not'")
 
 
 @dataclass(frozen=True, repr=False)
-class AtLeast(Condition):
-    count: int
+class Count(Condition):
+    """At least `least` events of some types or, if `negated`, fewer."""
+
+    least: int
     of: tuple[int | str, ...]
+    negated: bool
 
     def test(self, trace: Trace, length: int) -> Test:
-        is_member = np.zeros(trace.n_types, np.uint8)
-        members = trace.ids(self.of)
-        is_member[members] = 1
-        return lambda piece: has_at_least(piece.events, length, piece.stride, is_member, members, self.count)
+        is_member, members = _flags(trace, self.of), trace.ids(self.of)
+        return _negated_if(
+            self.negated,
+            lambda piece: has_at_least(piece.events, length, piece.stride, is_member, members, self.least),
+        )
 
     def describe(self, trace: Trace) -> str:
-        known = {*trace.names, *(trace.rules or ())}
-        names = [str(each) if each in known else trace.names[int(each)] for each in self.of]
-        names = list(dict.fromkeys(names))
-        if len(names) > MOST_NAMED:
-            names[MOST_NAMED - 1 :] = [f"{len(names) - MOST_NAMED + 1:,} others"]
-        listed = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} or {names[-1]}"
-        return f"at least {self.count:,} of {listed}"
+        if not self.negated:
+            amount = f"at least {self.least:,}"
+        else:
+            amount = {0: "fewer than 0", 1: "none"}.get(self.least, f"at most {self.least - 1:,}")
+        return f"{amount} of {_in_words(trace, self.of)}"
+
+    def __invert__(self) -> Condition:
+        return Count(self.least, self.of, not self.negated)
 
     def __repr__(self) -> str:
-        return f"at_least({self.count}, {list(self.of)})"
+        if self.negated and self.least:
+            return f"at_most({self.least - 1}, {list(self.of)})"
+        return f"{'~' * self.negated}at_least({self.least}, {list(self.of)})"
 
 
-def at_least(count: int, of: int | str | Iterable[int | str]) -> Condition:
+@dataclass(frozen=True, repr=False)
+class Contains(Condition):
+    steps: tuple[tuple[int | str, ...], ...]
+    adjacent: bool
+    negated: bool
+
+    def test(self, trace: Trace, length: int) -> Test:
+        is_member = np.array([_flags(trace, step) for step in self.steps])
+        return _negated_if(
+            self.negated,
+            lambda piece: has_sequence(piece.events, length, piece.stride, is_member, self.adjacent),
+        )
+
+    def describe(self, trace: Trace) -> str:
+        link = " then at once " if self.adjacent else " then "
+        steps = link.join(_in_words(trace, step) for step in self.steps)
+        return f"{'no' if self.negated else 'the'} sequence ({steps})"
+
+    def __invert__(self) -> Condition:
+        return Contains(self.steps, self.adjacent, not self.negated)
+
+    def __repr__(self) -> str:
+        steps = [step[0] if len(step) == 1 else list(step) for step in self.steps]
+        return f"{'~' * self.negated}contains({steps}{', adjacent=True' * self.adjacent})"
+
+
+@dataclass(frozen=True, repr=False)
+class Combination(Condition):
+    needs_all: bool
+    parts: tuple[Condition, ...]
+
+    def test(self, trace: Trace, length: int) -> Test:
+        tests = [part.test(trace, length) for part in self.parts]
+        join = np.logical_and if self.needs_all else np.logical_or
+        return lambda piece: reduce(join, (test(piece) for test in tests))
+
+    def describe(self, trace: Trace) -> str:
+        return self._joined(", and " if self.needs_all else ", or ", lambda part: part.describe(trace))
+
+    def __invert__(self) -> Condition:
+        return Combination(not self.needs_all, tuple(~part for part in self.parts))
+
+    def __repr__(self) -> str:
+        return self._joined(" & " if self.needs_all else " | ", repr)
+
+    def _joined(self, link: str, text: Callable[[Condition], str]) -> str:
+        return link.join(
+            f"({text(part)})" if isinstance(part, Combination) else text(part) for part in self.parts
+        )
+
+
+def at_least(count: int, of: Types) -> Condition:
     """Met by `count` or more events, repeats included, of the given ids, event names or rule names."""
-    items: Iterable[Any] = of if isinstance(of, Iterable) and not isinstance(of, str | bytes) else [of]
+    return Count(whole_number("the count of at_least", count), _types("at_least", of), negated=False)
+
+
+def at_most(count: int, of: Types) -> Condition:
+    """Met by `count` or fewer events, repeats included, of the given ids, event names or rule names."""
+    return Count(whole_number("the count of at_most", count) + 1, _types("at_most", of), negated=True)
+
+
+def contains(sequence: int | str | Iterable[Types], *, adjacent: bool = False) -> Condition:
+    """Met by the given events in this order, with any others between them unless `adjacent`.
+
+    Each step is an id, an event's name, a rule's name, or a list of alternatives.
+    """
+    if isinstance(sequence, Set):
+        raise ArgumentTypeError("contains needs its events in order, as a list; a set has none")
+    steps = tuple(_types("each step of contains", step) for step in _types("contains", sequence))
+    if len(steps) > MOST_STEPS:
+        raise ArgumentError(f"contains takes at most {MOST_STEPS:,} steps, not {len(steps):,}")
+    return Contains(steps, bool(adjacent), negated=False)
+
+
+def any_of(names: Sequence[str]) -> str:
+    """Such as "a, b or c"."""
+    if len(names) > MOST_NAMED:
+        names = [*names[: MOST_NAMED - 1], f"{len(names) - MOST_NAMED + 1:,} others"]
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} or {names[-1]}"
+
+
+def _combined(needs_all: bool, *conditions: Condition) -> Condition:
+    parts: list[Condition] = []
+    for each in conditions:
+        if not isinstance(each, Condition):
+            raise ArgumentTypeError(f"a condition combines only with another, not with {each!r}")
+        parts += each.parts if isinstance(each, Combination) and each.needs_all == needs_all else [each]
+    return Combination(needs_all, tuple(parts))
+
+
+def _types(taker: str, of: Any) -> tuple[Any, ...]:
+    items = of if isinstance(of, Iterable) and not isinstance(of, str | bytes) else [of]
     types = tuple(each.item() if isinstance(each, np.generic) else each for each in items)
     if not types:
-        raise ArgumentError("at_least needs one or more event types to count")
-    return AtLeast(whole_number("the count of at_least", count), types)
+        raise ArgumentError(f"{taker} needs one or more event types")
+    return types
+
+
+def _flags(trace: Trace, of: Types) -> NDArray[np.uint8]:
+    flags = np.zeros(trace.n_types, np.uint8)
+    flags[trace.ids(of)] = 1
+    return flags
+
+
+def _negated_if(negated: bool, test: Test) -> Test:
+    return (lambda piece: ~test(piece)) if negated else test
+
+
+def _in_words(trace: Trace, of: Iterable[int | str]) -> str:
+    known = {*trace.names, *(trace.rules or ())}
+    return any_of(list(dict.fromkeys(str(each) if each in known else trace.names[int(each)] for each in of)))

@@ -3,27 +3,33 @@ Biochemical Reaction Networks"."""
 
 import dataclasses
 import math
-from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crnfast._runtime.arguments import whole_number
 from crnfast._runtime.memory import require_memory
+from crnfast.causal.baselines import Baseline
 from crnfast.causal.conditions import Condition
-from crnfast.causal.scan import Part, Plan, scan, selected_starts
-from crnfast.errors import ArgumentError, ArgumentTypeError, unknown_name
+from crnfast.causal.plan import (
+    Direction,
+    Plan,
+    Traces,
+    Views,
+    checked_parts,
+    checked_traces,
+    is_list,
+    make_plan,
+    no_windows,
+)
+from crnfast.causal.scan import scan, selected_starts
+from crnfast.causal.shuffling import Shuffle
 from crnfast.tables import printable
-from crnfast.trace import Trace
-from crnfast.trace.histogram import common_names, counted
-from crnfast.trace.keys import View, checked_view
+from crnfast.trace.histogram import counted
 from crnfast.trace.stores import read_only
-from crnfast.trace.walk import LONGEST_WINDOW
-
-Direction = Literal["causal", "anti-causal", "anticausal"]
-DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
+from crnfast.trace.threads import checked_threads
 
 PRINTED_TYPES = 10
 
@@ -73,6 +79,17 @@ class Query:
         """
         return Query(dataclasses.replace(self._plan, exclusive=True), self._is_list)
 
+    def baseline(
+        self, shuffle: Shuffle = "local", *, reach: int | None = None, shuffles: int = 20, seed: int = 0
+    ) -> Baseline:
+        """Sets the responses against shuffled traces, with an effect size and p-value for each event type.
+
+        "local" exchanges events only with the `reach` on each side of a window, so that frequencies which
+        drift are not taken for dependence. "whole" shuffles each trace from end to end. `shuffles` and
+        `seed` concern only the shuffled `fractions`.
+        """
+        return Baseline(self._plan, shuffle, reach, shuffles, seed)
+
     def to_columns(self, k: int | None = None) -> dict[str, Any]:
         """The ranges of `k` types, or all that occur in a response, by falling minimum and then maximum."""
         minimum, maximum = self._found.minimum, self._found.maximum
@@ -80,31 +97,32 @@ class Query:
         ids = ids[: None if k is None else whole_number("k", k)]
         return {"event": [self.names[each] for each in ids], "minimum": minimum[ids], "maximum": maximum[ids]}
 
-    def summary(self) -> str:
-        """The statement in words, up to where its ranges follow."""
+    def overview(self) -> str:
+        """The numbers of windows and keys, in words."""
         plan = self._plan
         if not self.n_windows:
-            longest = counted(max(map(len, plan.traces)), "event")
-            return f"There are no windows: each takes {plan.length:,} events, and the trace has {longest}."
-        is_causal = plan.query.offset == 0
-        asked, answered = ("first", "next") if is_causal else ("last", "preceding")
+            return no_windows(plan.traces, plan.length)
         step = "" if plan.stride == 1 else f" at stride {plan.stride:,}"
+        source = "" if len(plan.traces) == 1 else f" of {len(plan.traces):,} traces"
         only = ", and no window without that has the same response" if plan.exclusive else ""
-        condition = printable(plan.condition.describe(plan.widest))
         lines = [
-            f"In {self.n_selected:,} of {counted(self.n_windows, 'window')}{step} "
-            f"({100 * self.n_selected / self.n_windows:.4g}%), "
-            f"the {asked} {counted(plan.query.length, 'event')} held {condition}{only}."
+            f"In {self.n_selected:,} of {counted(self.n_windows, 'window')}{source}{step} "
+            f"({100 * self.n_selected / self.n_windows:.4g}%), {plan.query_in_words()}{only}."
         ]
+        other_view = "" if plan.query.view == plan.response.view else f", as {plan.response.view}s,"
         if self.n_selected:
             lines += [
-                f"As {plan.response.view}s, their distinct queries number {self.n_distinct_queries:,} "
-                f"and their distinct responses {self.n_distinct_responses:,}.",
+                f"As {plan.query.view}s, their distinct queries number {self.n_distinct_queries:,} "
+                f"and their distinct responses{other_view} {self.n_distinct_responses:,}.",
                 "Of the distinct responses of all windows, {:.1%} occur only in these, "
                 "{:.1%} only in others and {:.1%} in both.".format(*self.fractions),
-                f"In each of these windows, the {answered} {counted(plan.response.length, 'event')} held:",
             ]
         return "\n".join(lines)
+
+    def summary(self) -> str:
+        """The statement in words, up to where its ranges follow."""
+        ranges = f"\nIn each of these windows, {self._plan.response_in_words()} held:"
+        return self.overview() + (ranges if self.n_selected else "")
 
     def __str__(self) -> str:
         lines = [self.summary()]
@@ -119,37 +137,25 @@ class Query:
 
 
 def query(
-    traces: Trace | Iterable[Trace],
+    traces: Traces,
     condition: Condition,
     *,
     before: int,
     after: int,
+    gap: int = 0,
     direction: Direction = "causal",
-    view: View = "multiset",
+    view: Views = "multiset",
     stride: int = 1,
+    threads: int | None = None,
 ) -> Query:
     """Selects windows by one part, the query, and describes their other part, the response.
 
-    A window is `before` events and then `after` more. The condition applies to the earlier part if
-    `direction` is "causal", and to the later if it is "anti-causal". `view` says when two queries, or two
-    responses, count as the same. No window crosses from one trace to the next.
+    A window is `before` events, `gap` that are skipped, and `after` more. The condition applies to the
+    earlier part if `direction` is "causal", and to the later if it is "anti-causal". `view` says when two
+    parts count as the same; a pair of views is for the earlier and the later part. No window crosses from
+    one trace to the next.
     """
-    is_list = isinstance(traces, Iterable) and not isinstance(traces, Trace | str)
-    listed: list[Any] = list(traces) if is_list else [traces]
-    if not listed:
-        raise ArgumentError("a query needs at least one trace")
-    for trace in listed:
-        if not isinstance(trace, Trace):
-            raise ArgumentTypeError(
-                f"a query takes traces, not {type(trace).__name__}; use read_trace or a result's .trace"
-            )
-    common_names([trace.names for trace in listed])
-    if not isinstance(condition, Condition):
-        raise ArgumentTypeError(f"the condition must be one such as at_least(5, ['bind']), not {condition!r}")
-    if not isinstance(direction, str) or direction not in DIRECTIONS:
-        raise unknown_name("direction", direction, DIRECTIONS)
-    before = whole_number("before", before, 1, LONGEST_WINDOW)
-    after = whole_number("after", after, 1, LONGEST_WINDOW)
-    earlier, later = Part(0, before, checked_view(view)), Part(before, after, view)
-    asked, answered = (earlier, later) if direction == "causal" else (later, earlier)
-    return Query(Plan(listed, condition, asked, answered, whole_number("stride", stride, 1)), is_list)
+    listed, parts = checked_traces(traces), checked_parts(before, gap, after, view)
+    return Query(
+        make_plan(listed, condition, parts, direction, stride, checked_threads(threads)), is_list(traces)
+    )

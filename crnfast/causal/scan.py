@@ -1,65 +1,28 @@
 """The passes of a query over its traces."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast._runtime.progress import progress
 from crnfast.causal._scan import may_widen, widen_ranges
-from crnfast.causal.conditions import Condition
+from crnfast.causal.conditions import Test
+from crnfast.causal.gathering import gather, walk_all
 from crnfast.causal.marks import (
     ANY_RESPONSE,
     OTHER_RESPONSE,
     SELECTED_QUERY,
     SELECTED_RESPONSE,
     GroupedMarks,
-    Marks,
     TableMarks,
+    as_response,
 )
+from crnfast.causal.plan import Part, Plan, total_windows
 from crnfast.errors import TooLargeError
-from crnfast.trace import Trace
 from crnfast.trace.counting import suits_grouping_at_once
-from crnfast.trace.keys import Coding, View, choose_coding
-from crnfast.trace.walk import Piece, count_windows, walk
-
-Selector = Callable[[Piece], NDArray[np.bool_]]
-
-
-class Part(NamedTuple):
-    """Where the query or the response lies in a window, and how it is compared."""
-
-    offset: int
-    length: int
-    view: View
-
-
-@dataclass(frozen=True)
-class Plan:
-    """Which windows to select. If `exclusive`, only those whose response no other window has."""
-
-    traces: Sequence[Trace]
-    condition: Condition
-    query: Part
-    response: Part
-    stride: int
-    exclusive: bool = False
-
-    @property
-    def length(self) -> int:
-        return max(part.offset + part.length for part in (self.query, self.response))
-
-    @property
-    def n_windows(self) -> int:
-        return sum(count_windows(len(trace), self.length, self.stride) for trace in self.traces)
-
-    @property
-    def widest(self) -> Trace:
-        """The trace that names all the event types."""
-        return max(self.traces, key=lambda trace: trace.n_types)
+from crnfast.trace.walk import Piece, count_windows
 
 
 class Findings(NamedTuple):
@@ -72,49 +35,74 @@ class Findings(NamedTuple):
     maximum: NDArray[np.int64]
 
 
-def scan(plan: Plan) -> Findings:
-    """Marks the keys of all windows as selected or not, and finds the ranges of the selected responses."""
-    query, response, select = plan.query, plan.response, _selector(plan)
-    responses = _gatherer(plan, response)
-    # Where one window's later part is another's earlier part, each is looked up once for both.
-    is_shared = query[1:] == response[1:] and (query.offset - response.offset) % plan.stride == 0
-    queries = responses if is_shared else _gatherer(plan, query)
-    minimum = np.full(plan.widest.n_types, response.length, np.int64)
-    maximum = np.zeros_like(minimum)
-    n_selected = 0
-    for _, piece in _pieces(plan, "querying"):
-        selected, answers = select(piece), _cut(piece, response)
-        n_selected += int(np.count_nonzero(selected))
-        as_query, as_response = selected.view(np.uint8) * np.uint8(SELECTED_QUERY), _as_response(selected)
-        if is_shared:
-            marks = np.zeros(count_windows(len(piece.events), query.length, plan.stride), np.uint8)
-            marks[_among_all(piece, response)] = as_response
+class Scan:
+    """Marks the keys of windows as selected or not, and finds the ranges of the selected responses."""
+
+    def __init__(self, plan: Plan, select: Test) -> None:
+        self._plan, self._select = plan, select
+        query, response = plan.query, plan.response
+        # Where one window's later part is another's earlier part, each is looked up once for both.
+        self._is_shared = query[1:] == response[1:] and (query.offset - response.offset) % plan.stride == 0
+        self._keepers = [
+            _keeper(plan, part) for part in ([response] if self._is_shared else [response, query])
+        ]
+        self._minimum = np.full(plan.widest.n_types, response.length, np.int64)
+        self._maximum = np.zeros_like(self._minimum)
+        self._n_selected = 0
+
+    def add(self, piece: Piece) -> None:
+        query, response, stride = self._plan.query, self._plan.response, piece.stride
+        responses, queries = self._keepers[0], self._keepers[-1]
+        selected, answers = self._select(piece), response.of(piece)
+        self._n_selected += int(np.count_nonzero(selected))
+        as_query = selected.view(np.uint8) * np.uint8(SELECTED_QUERY)
+        if self._is_shared:
+            marks = np.zeros(count_windows(len(piece.events), query.length, stride), np.uint8)
+            marks[_among_all(piece, response)] = as_response(selected)
             marks[_among_all(piece, query)] |= as_query
             windows = responses.add(piece, marks)
         else:
-            queries.add(_cut(piece, query), as_query)
-            windows = responses.add(answers, as_response)
+            queries.add(query.of(piece), as_query)
+            windows = responses.add(answers, as_response(selected))
         # The first window of each key is enough for the ranges, but equal sets may differ in their counts.
         if windows is None or response.view == "set":
-            if plan.stride == 1:
-                selected = selected & may_widen(answers.events, response.length, minimum, maximum)
+            if stride == 1:
+                selected = selected & may_widen(answers.events, response.length, self._minimum, self._maximum)
             windows = np.flatnonzero(selected)
-        elif is_shared:
-            windows -= response.offset // plan.stride
-        widen_ranges(answers.events, response.length, plan.stride, windows, minimum, maximum)
+        elif self._is_shared:
+            windows -= response.offset // stride
+        widen_ranges(answers.events, response.length, stride, windows, self._minimum, self._maximum)
 
-    response_marks = responses.result()
-    query_marks = response_marks if is_shared else queries.result()
-    kinds = response_marks & ANY_RESPONSE
-    return Findings(
-        n_selected=n_selected,
-        n_queries=int(np.count_nonzero(query_marks >= SELECTED_QUERY)),
-        n_only_selected=int(np.count_nonzero(kinds == SELECTED_RESPONSE)),
-        n_only_others=int(np.count_nonzero(kinds == OTHER_RESPONSE)),
-        n_shared=int(np.count_nonzero(kinds == ANY_RESPONSE)),
-        minimum=minimum,
-        maximum=maximum,
-    )
+    def n_keys(self) -> float:
+        return sum(keeper.n_keys() for keeper in self._keepers)
+
+    def absorb(self, other: "Scan") -> None:
+        for own, others in zip(self._keepers, other._keepers, strict=True):
+            assert isinstance(own, TableMarks) and isinstance(others, TableMarks)
+            own.absorb(others)
+        np.minimum(self._minimum, other._minimum, out=self._minimum)
+        np.maximum(self._maximum, other._maximum, out=self._maximum)
+        self._n_selected += other._n_selected
+
+    def result(self) -> Findings:
+        marks = [keeper.result() for keeper in self._keepers]
+        kinds = marks[0] & ANY_RESPONSE
+        return Findings(
+            n_selected=self._n_selected,
+            n_queries=int(np.count_nonzero(marks[-1] >= SELECTED_QUERY)),
+            n_only_selected=int(np.count_nonzero(kinds == SELECTED_RESPONSE)),
+            n_only_others=int(np.count_nonzero(kinds == OTHER_RESPONSE)),
+            n_shared=int(np.count_nonzero(kinds == ANY_RESPONSE)),
+            minimum=self._minimum,
+            maximum=self._maximum,
+        )
+
+
+def scan(plan: Plan) -> Findings:
+    select = _selector(plan)
+    # Exclusive windows are selected through a table, which only one thread may use.
+    threads = 1 if plan.exclusive else plan.threads
+    return gather(lambda: Scan(plan, select), _pieces(plan, "querying"), threads).result()
 
 
 def selected_starts(plan: Plan) -> Iterator[tuple[int, NDArray[np.int64]]]:
@@ -124,45 +112,28 @@ def selected_starts(plan: Plan) -> Iterator[tuple[int, NDArray[np.int64]]]:
         yield index, piece.start + np.flatnonzero(select(piece)) * plan.stride
 
 
-def _selector(plan: Plan) -> Selector:
-    test = plan.condition.test(plan.widest, plan.query.length)
+def _selector(plan: Plan) -> Test:
+    query, response = plan.query, plan.response
+    test = plan.condition.test(plan.widest, query.length)
     if not plan.exclusive:
-        return lambda piece: test(_cut(piece, plan.query))
-    responses = TableMarks(_coding(plan, plan.response), plan.n_windows)
+        return lambda piece: test(query.of(piece))
+    responses = TableMarks(response.coding(plan.widest.n_types), plan.n_windows)
     for _, piece in _pieces(plan, "finding exclusive responses"):
-        responses.add(_cut(piece, plan.response), _as_response(test(_cut(piece, plan.query))))
-    return lambda piece: responses.of(_cut(piece, plan.response)) == SELECTED_RESPONSE
+        responses.add(response.of(piece), as_response(test(query.of(piece))))
+    return lambda piece: responses.of(response.of(piece)) == SELECTED_RESPONSE
 
 
-def _gatherer(plan: Plan, part: Part) -> TableMarks | GroupedMarks:
-    coding = _coding(plan, part)
+def _keeper(plan: Plan, part: Part) -> TableMarks | GroupedMarks:
+    coding = part.coding(plan.widest.n_types)
     if len(plan.traces) == plan.stride == 1 and suits_grouping_at_once(plan.widest, coding, 1):
         with suppress(TooLargeError):  # A table may still fit.
             return GroupedMarks(plan.widest.events, coding)
-    return TableMarks(coding, sum(count_windows(len(each), part.length, plan.stride) for each in plan.traces))
-
-
-def _coding(plan: Plan, part: Part) -> Coding:
-    return choose_coding(part.length, part.view, plan.widest.n_types)
-
-
-def _as_response(selected: NDArray[np.bool_]) -> Marks:
-    return selected.view(np.uint8) + np.uint8(OTHER_RESPONSE)
+    return TableMarks(coding, total_windows(plan.traces, part.length, plan.stride))
 
 
 def _among_all(piece: Piece, part: Part) -> slice:
     return slice(part.offset // piece.stride, part.offset // piece.stride + piece.n_windows)
 
 
-def _cut(piece: Piece, part: Part) -> Piece:
-    return piece.part(part.offset, part.length)
-
-
 def _pieces(plan: Plan, label: str) -> Iterator[tuple[int, Piece]]:
-    done = 0
-    with progress(label, sum(map(len, plan.traces))) as report:
-        for index, trace in enumerate(plan.traces):
-            for piece in walk(trace, plan.length, plan.stride):
-                yield index, piece
-                report(done + piece.start)
-            done += len(trace)
+    return walk_all(plan.traces, plan.length, plan.stride, label)

@@ -35,13 +35,14 @@ def add_window_options(parser: argparse.ArgumentParser, view: View) -> None:
     parser.add_argument("-o", "--output", metavar="TABLE", help="write the table to this CSV or TSV file")
 
 
-def load_trace(args: argparse.Namespace) -> Trace:
-    check_output(args, args.file)
-    if args.file.lower().endswith(MODEL_SUFFIXES):
-        raise ArgumentError(f"{args.file} is a model; record a trace of it with crnfast simulate --trace")
-    trace = read_trace(args.file)
+def load_trace(args: argparse.Namespace, file: str | None = None) -> Trace:
+    file = args.file if file is None else file
+    check_output(args, file)
+    if file.lower().endswith(MODEL_SUFFIXES):
+        raise ArgumentError(f"{file} is a model; record a trace of it with crnfast simulate --trace")
+    trace = read_trace(file)
     if not trace.complete:
-        print(f"{args.file} is incomplete; using its {len(trace):,} whole events.", file=sys.stderr)
+        print(f"{file} is incomplete; using its {len(trace):,} whole events.", file=sys.stderr)
     return trace.by_rule() if args.by_rule else trace
 
 

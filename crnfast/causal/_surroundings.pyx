@@ -1,0 +1,101 @@
+# distutils: sources = csrc/simd/surroundings.c
+"""The inner loops of baselines: counting around windows, finding each cause's events, and shuffling."""
+
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+
+from crnfast._runtime._cpu cimport chosen_isa
+from crnfast.trace._events cimport event_t
+from crnfast.trace._windows cimport address
+
+import numpy as np
+
+from crnfast._runtime.memory import require_memory
+
+
+cdef extern from "surroundings.h" nogil:
+    enum:
+        CRN_SLACK
+
+    ctypedef struct crn_frame:
+        size_t span, offset, length, reach
+
+    ctypedef struct crn_surroundings:
+        const void* events
+        int width
+        size_t n_events
+        const uint32_t* columns
+        int32_t* started
+        float* flank
+        float* response
+        float* squares
+        float* smooth
+
+    ctypedef struct crn_weights:
+        pass
+
+    void crn_add_surroundings(
+        int isa, const crn_surroundings* piece, const crn_frame* frame, const int64_t* starts, size_t n_starts,
+        double* sums, crn_weights* weights
+    )
+
+
+def add_surroundings(
+    events, const uint32_t[::1] columns, frame, const int64_t[::1] starts, const int64_t[:, ::1] bounds,
+    double[:, :, ::1] sums, double[:, ::1] weights,
+):
+    """Adds to each row of `sums` and `weights` the windows at the `starts` between that row's two `bounds`."""
+    cdef crn_frame shape = crn_frame(frame.span, frame.offset, frame.length, frame.reach)
+    size = len(events) + 3 * frame.size + CRN_SLACK
+    require_memory(20 * size, "the surroundings of such long windows", "use shorter windows or a shorter reach")
+    cdef float[:, ::1] room = np.empty((5, size), np.float32)
+    cdef crn_surroundings piece = crn_surroundings(
+        address(events), events.itemsize, len(events), &columns[0],
+        <int32_t*> &room[0, 0], &room[1, 0], &room[2, 0], &room[3, 0], &room[4, 0],
+    )
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(bounds.shape[0]):
+            if bounds[row, 1] > bounds[row, 0]:
+                crn_add_surroundings(
+                    chosen_isa(), &piece, &shape, &starts[bounds[row, 0]], bounds[row, 1] - bounds[row, 0],
+                    &sums[row, 0, 0], <crn_weights*> &weights[row, 0],
+                )
+
+
+def positions_by_row(const event_t[::1] events, const uint32_t[::1] rows, uint32_t n_rows):
+    """The positions of the events whose type has a row below `n_rows`, by row, and where each row's begin."""
+    positions, edges = np.empty(len(events), np.int64), np.zeros(n_rows + 2, np.int64)
+    cdef int64_t[::1] out = positions, ends = edges
+    cdef uint32_t[::1] kept = np.empty(len(events) + 1, np.uint32)
+    cdef Py_ssize_t i, n_kept = 0
+    cdef uint32_t row
+    with nogil:
+        for i in range(events.shape[0]):
+            kept[n_kept] = i
+            n_kept += rows[events[i]] < n_rows
+        for i in range(n_kept):
+            ends[rows[events[kept[i]]] + 2] += 1
+        for row in range(n_rows):
+            ends[row + 2] += ends[row + 1]
+        for i in range(n_kept):
+            row = rows[events[kept[i]]] + 1
+            out[ends[row]] = kept[i]
+            ends[row] += 1
+    return positions[:n_kept], edges[:n_rows + 1]
+
+
+def shuffle_blocks(event_t[::1] events, Py_ssize_t block, uint64_t state):
+    """Shuffles each `block` events in place, by Fisher and Yates's method with SplitMix64."""
+    cdef Py_ssize_t start = 0, i
+    cdef uint64_t bits, other
+    cdef event_t* part
+    with nogil:
+        while start < events.shape[0]:
+            part = &events[start]
+            for i in range(1, min(block, events.shape[0] - start)):
+                state += 0x9E3779B97F4A7C15ULL
+                bits = (state ^ state >> 30) * 0xBF58476D1CE4E5B9ULL
+                bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
+                other = <uint64_t> (<int64_t> (bits >> 11) * (1.0 / 9007199254740992.0) * (i + 1))
+                part[i], part[other] = part[other], part[i]
+            start += block

@@ -1,0 +1,143 @@
+"""The traces of an analysis and the two parts of its windows, checked."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, get_args
+
+from crnfast._runtime.arguments import whole_number
+from crnfast.causal.conditions import Condition
+from crnfast.errors import ArgumentError, ArgumentTypeError, unknown_name
+from crnfast.tables import printable
+from crnfast.trace import Trace
+from crnfast.trace.histogram import common_names, counted
+from crnfast.trace.keys import Coding, View, checked_view, choose_coding
+from crnfast.trace.walk import LONGEST_WINDOW, Piece, count_windows
+
+Direction = Literal["causal", "anti-causal", "anticausal"]
+DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
+Traces = Trace | Iterable[Trace]
+Views = View | tuple[View, View]
+
+
+class Part(NamedTuple):
+    """Where a part lies in a window, and how it is compared."""
+
+    offset: int
+    length: int
+    view: View
+
+    def of(self, piece: Piece) -> Piece:
+        return piece.part(self.offset, self.length)
+
+    def coding(self, n_types: int) -> Coding:
+        return choose_coding(self.length, self.view, n_types)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Which windows to select. If `exclusive`, only those whose response no other window has."""
+
+    traces: Sequence[Trace]
+    condition: Condition
+    query: Part
+    response: Part
+    stride: int
+    threads: int | None
+    exclusive: bool = False
+
+    @property
+    def length(self) -> int:
+        return max(part.offset + part.length for part in (self.query, self.response))
+
+    @property
+    def gap(self) -> int:
+        return self.length - self.query.length - self.response.length
+
+    @property
+    def is_causal(self) -> bool:
+        return self.query.offset == 0
+
+    @property
+    def n_windows(self) -> int:
+        return total_windows(self.traces, self.length, self.stride)
+
+    @property
+    def widest(self) -> Trace:
+        return widest(self.traces)
+
+    def query_in_words(self) -> str:
+        """Such as "the first 5 events held at least 2 of bind"."""
+        events = f"the {'first' if self.is_causal else 'last'} {counted(self.query.length, 'event')}"
+        return f"{events} held {printable(self.condition.describe(self.widest))}"
+
+    def response_in_words(self) -> str:
+        """Such as "the next 5 events"."""
+        events = counted(self.response.length, "event")
+        if self.gap:
+            return f"the {events} {'after' if self.is_causal else 'before'} a gap of {self.gap:,}"
+        return f"the {'next' if self.is_causal else 'preceding'} {events}"
+
+
+def make_plan(
+    traces: Sequence[Trace],
+    condition: Condition,
+    parts: tuple[Part, Part],
+    direction: Direction,
+    stride: int,
+    threads: int | None,
+) -> Plan:
+    if not isinstance(condition, Condition):
+        raise ArgumentTypeError(f"the condition must be one such as at_least(5, ['bind']), not {condition!r}")
+    query, response = parts if is_causal(direction) else parts[::-1]
+    return Plan(traces, condition, query, response, whole_number("stride", stride, 1), threads)
+
+
+def is_causal(direction: Direction) -> bool:
+    if not isinstance(direction, str) or direction not in DIRECTIONS:
+        raise unknown_name("direction", direction, DIRECTIONS)
+    return direction == "causal"
+
+
+def is_list(traces: Traces) -> bool:
+    return isinstance(traces, Iterable) and not isinstance(traces, Trace | str)
+
+
+def checked_traces(traces: Any) -> list[Trace]:
+    listed = list(traces) if is_list(traces) else [traces]
+    if not listed:
+        raise ArgumentError("the analysis needs at least one trace")
+    for trace in listed:
+        if not isinstance(trace, Trace):
+            raise ArgumentTypeError(
+                f"the analysis takes traces, not {type(trace).__name__}; use read_trace or a result's .trace"
+            )
+    common_names([trace.names for trace in listed])
+    return listed
+
+
+def checked_parts(before: int, gap: int, after: int, view: Views) -> tuple[Part, Part]:
+    """The earlier and the later part."""
+    before = whole_number("before", before, 1, LONGEST_WINDOW)
+    gap = whole_number("gap", gap, 0, LONGEST_WINDOW)
+    after = whole_number("after", after, 1, LONGEST_WINDOW)
+    views = view if isinstance(view, tuple | list) else (view, view)
+    if len(views) != 2:
+        raise ArgumentError(
+            f"view is one view, or one for the earlier and one for the later part, not {view!r}"
+        )
+    return Part(0, before, checked_view(views[0])), Part(before + gap, after, checked_view(views[1]))
+
+
+def widest(traces: Sequence[Trace]) -> Trace:
+    """The trace that names all the event types."""
+    return max(traces, key=lambda trace: trace.n_types)
+
+
+def total_windows(traces: Sequence[Trace], length: int, stride: int) -> int:
+    return sum(count_windows(len(trace), length, stride) for trace in traces)
+
+
+def no_windows(traces: Sequence[Trace], length: int) -> str:
+    which = "the trace" if len(traces) == 1 else "the longest trace"
+    longest = counted(max(map(len, traces)), "event")
+    return f"There are no windows: each takes {length:,} events, and {which} has {longest}."

@@ -1,0 +1,38 @@
+/* Counts the events in and around chosen windows: see crnfast/causal/surroundings.py. */
+#ifndef CRN_SURROUNDINGS_H
+#define CRN_SURROUNDINGS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "isa.h"
+
+/* The sums for each column of event types. */
+enum { CRN_NEAR_BEFORE, CRN_NEAR_AFTER, CRN_FAR, CRN_VARIANCE, CRN_OBSERVED, CRN_SUMS };
+
+/* A window of `span` events has its response of `length` at `offset`. Its frame adds 2 `reach` on each side. */
+typedef struct {
+    size_t span, offset, length, reach;
+} crn_frame;
+
+typedef struct {
+    const void *events;
+    int width;
+    size_t n_events;
+    const uint32_t *columns; /* By event type. */
+    /* Room for `n_events` + 3 frames + CRN_SLACK values in each. */
+    int32_t *started;
+    float *flank, *response, *squares, *smooth;
+} crn_surroundings;
+enum { CRN_SLACK = 64 };
+
+typedef struct {
+    double n_windows, sum_of_squares, largest_weight;
+} crn_weights;
+
+/* Adds to `sums` (columns x CRN_SUMS) and `weights` the windows at the ascending `starts` whose frames fit. */
+CRN_DISPATCHED(void, crn_add_surroundings, (piece, frame, starts, n_starts, sums, weights),
+               const crn_surroundings *piece, const crn_frame *frame, const int64_t *starts, size_t n_starts,
+               double *sums, crn_weights *weights)
+
+#endif
