@@ -190,7 +190,7 @@ def _whole_totals(plan: Plan, frame: Frame) -> Totals:
             squares[index] += 2 * (n_inside * ends - np.append(0, first.cumsum())[n_inside]).sum()
             recent = {index: np.append(ends[ends > last[-1]] - frame.length, last)}
     expected, variance = np.zeros((2, n_types))
-    for index in np.flatnonzero(n_selected):
+    for index in np.flatnonzero(n_selected).tolist():
         trace, weight = plan.traces[index], n_selected[index] * frame.length
         shares = np.pad(trace.counts, (0, n_types - trace.n_types)) / len(trace)
         expected += weight * shares

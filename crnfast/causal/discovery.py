@@ -189,4 +189,4 @@ def _most_telling(tests: NDArray[Any], groups: Groups) -> NDArray[Any]:
     # Each test claims its own pair and the broader ones, in its direction. A pair goes to the first claim.
     claims = np.column_stack([x * base + y for x in (cause, holder[cause]) for y in (effect, holder[effect])])
     first = np.unique(2 * claims + (tests["z"] > 0)[:, np.newaxis], return_index=True)[1]
-    return tests[np.sort(first[first % 4 == 0] // 4)]
+    return tests.take(np.sort(first[first % 4 == 0] // 4))

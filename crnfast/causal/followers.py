@@ -48,7 +48,7 @@ class Followers:
 
 def steps_of(traces: Sequence[Trace], frame: Frame, counts: NDArray[np.int64]) -> Reals:
     """At most how many steps causes with these counts take."""
-    return np.minimum(counts * float(frame.size), sum(map(len, traces)))
+    return (counts * float(frame.size)).clip(max=sum(map(len, traces))).astype(np.float64)
 
 
 def affordable_shares(steps: Reals) -> Reals:

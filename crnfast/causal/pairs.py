@@ -27,7 +27,7 @@ class Side(NamedTuple):
 
     keys: Keys
     counts: Integers
-    index: Integers
+    of_pair: Integers
 
 
 class Pairs(NamedTuple):

@@ -152,13 +152,13 @@ class Conditionals:
         return ascending(self._ranks(np.arange(len(self))))
 
     def _ranks(self, chosen: Integers) -> NDArray[np.uint64]:
-        return np.vstack([side.keys[side.index[chosen]].ranks() for side in self._sides])
+        return np.vstack([side.keys[side.of_pair[chosen]].ranks() for side in self._sides])
 
     def _likeliest(self, k: int | None, direction: Direction) -> Integers:
         k = len(self) if k is None else whole_number("k", k)
         side = self._sides[not is_causal(direction)]
-        chosen = np.flatnonzero((side.counts >= self.min_count)[side.index])
-        shares = self._joint[chosen] / side.counts[side.index[chosen]]
+        chosen = np.flatnonzero((side.counts >= self.min_count)[side.of_pair])
+        shares = self._joint[chosen] / side.counts[side.of_pair[chosen]]
         if 0 < k < len(chosen):
             # Sort only the pairs that can be among the first k.
             may_be = shares >= np.partition(shares, -k)[-k]
@@ -166,9 +166,9 @@ class Conditionals:
         return chosen[ascending(np.vstack([~shares.view(np.uint64), self._ranks(chosen)]))[:k]]
 
     def _fields(self, chosen: Integers) -> tuple[list[Keys], list[NDArray[Any]]]:
-        joint, counts = self._joint[chosen], [side.counts[side.index[chosen]] for side in self._sides]
+        joint, counts = self._joint[chosen], [side.counts[side.of_pair[chosen]] for side in self._sides]
         shares = [np.where(each >= self.min_count, joint / each, np.nan) for each in counts]
-        return [side.keys[side.index[chosen]] for side in self._sides], [joint, *counts, *shares]
+        return [side.keys[side.of_pair[chosen]] for side in self._sides], [joint, *counts, *shares]
 
     def _pairs(self, chosen: Integers) -> list[Pair]:
         keys, numbers = self._fields(chosen)
