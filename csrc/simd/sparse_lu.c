@@ -1,0 +1,122 @@
+#include "sparse_lu.h"
+
+#include "each_lane.h"
+
+/* A pivot this much smaller than the entry that it came from is only rounding error. */
+static const double LOST = 1e-14;
+/* Its replacement, as a share of the row, and for a row of zeros. Newton's method corrects the error. */
+static const double NUDGE = 1e-8, LEAST_NUDGE = 1e-100;
+
+enum { SHORTEST_TAIL = 8 };
+
+CRN_INLINE void subtract_row(int width, const crn_lu_pattern *pattern, ptrdiff_t k, const double *restrict multiple,
+                             const double *restrict values, double *restrict row)
+{
+    const ptrdiff_t end = pattern->start[k + 1];
+    const ptrdiff_t tail = width == 1 && end - pattern->tail[k] >= SHORTEST_TAIL ? pattern->tail[k] : end;
+    for (ptrdiff_t q = pattern->diagonal[k] + 1; q < tail; q++) {
+        const ptrdiff_t j = pattern->column[q];
+        EACH_LANE row[AT(j)] -= multiple[lane] * values[AT(q)];
+    }
+    if (tail < end) {
+        double *restrict run = row + pattern->column[tail];
+        for (ptrdiff_t q = 0; q < end - tail; q++)
+            run[q] -= multiple[0] * values[tail + q];
+    }
+}
+
+static void nudge(int width, const crn_lu_pattern *pattern, ptrdiff_t i, const double *matrix, const double *entry,
+                  crn_lu *self)
+{
+    for (int lane = 0; lane < width; lane++) {
+        if (!(fabs(self->row[AT(i)]) <= LOST * fabs(entry[lane])))
+            continue;
+        double largest = 0;
+        for (ptrdiff_t q = pattern->matrix_start[i]; q < pattern->matrix_start[i + 1]; q++)
+            largest = larger(largest, fabs(matrix[AT(pattern->matrix_entry[q])]));
+        self->row[AT(i)] = self->nudges[AT(pattern->order[i])] = larger(NUDGE * largest, LEAST_NUDGE);
+        self->nudged[lane] = 1;
+    }
+}
+
+CRN_INLINE void factor(int width, const crn_lu_pattern *pattern, const double *matrix, const double *shift,
+                       crn_lu *self)
+{
+    double *values = self->values, *row = self->row;
+    crn_per_lane sign, entry, multiple;
+    EACH_LANE sign[lane] = 1, self->nudged[lane] = 0;
+    memset(self->nudges, 0, sizeof(double) * pattern->n * width);
+    for (ptrdiff_t i = 0; i < pattern->n; i++) {
+        for (ptrdiff_t q = pattern->matrix_start[i]; q < pattern->matrix_start[i + 1]; q++) {
+            const ptrdiff_t j = pattern->matrix_column[q], given = pattern->matrix_entry[q];
+            EACH_LANE row[AT(j)] = matrix[AT(given)];
+        }
+        const double shifted = pattern->shifted[pattern->order[i]];
+        EACH_LANE entry[lane] = row[AT(i)] += shifted * shift[lane];
+
+        const ptrdiff_t diagonal = pattern->diagonal[i];
+        for (ptrdiff_t q = pattern->start[i]; q < diagonal; q++) {
+            const ptrdiff_t k = pattern->column[q], pivot = pattern->diagonal[k];
+            EACH_LANE values[AT(q)] = multiple[lane] = row[AT(k)] * values[AT(pivot)], row[AT(k)] = 0;
+            subtract_row(width, pattern, k, multiple, values, row);
+        }
+
+        int64_t any_lost = 0;
+        EACH_LANE any_lost |= -(int64_t)(fabs(row[AT(i)]) <= LOST * fabs(entry[lane]));
+        if (any_lost)
+            nudge(width, pattern, i, matrix, entry, self);
+        EACH_LANE {
+            sign[lane] *= copysign(1, row[AT(i)]);
+            values[AT(diagonal)] = 1 / row[AT(i)], row[AT(i)] = 0;
+        }
+        for (ptrdiff_t q = diagonal + 1; q < pattern->start[i + 1]; q++) {
+            const ptrdiff_t j = pattern->column[q];
+            EACH_LANE values[AT(q)] = row[AT(j)], row[AT(j)] = 0;
+        }
+    }
+    EACH_LANE self->sign[lane] = sign[lane];
+}
+
+CRN_INLINE void subtract_products(int width, const int32_t *column, ptrdiff_t q, ptrdiff_t end,
+                                  const double *restrict values, const double *restrict x, double *restrict sum)
+{
+    /* Adding in pairs halves the chain of additions that wait for each other. */
+    for (; q + 1 < end; q += 2) {
+        const ptrdiff_t j = column[q], k = column[q + 1];
+        EACH_LANE sum[lane] -= values[AT(q)] * x[AT(j)] + values[AT(q + 1)] * x[AT(k)];
+    }
+    if (q < end) {
+        const ptrdiff_t j = column[q];
+        EACH_LANE sum[lane] -= values[AT(q)] * x[AT(j)];
+    }
+}
+
+CRN_INLINE void solve(int width, const crn_lu_pattern *pattern, const crn_lu *self, const double *b, double *x)
+{
+    const double *values = self->values;
+    double *sweep = self->sweep;
+    crn_per_lane sum;
+    for (ptrdiff_t i = 0; i < pattern->n; i++) {
+        const ptrdiff_t place = pattern->order[i];
+        EACH_LANE sum[lane] = b[AT(place)];
+        subtract_products(width, pattern->column, pattern->start[i], pattern->diagonal[i], values, sweep, sum);
+        EACH_LANE sweep[AT(i)] = sum[lane];
+    }
+    for (ptrdiff_t i = pattern->n - 1; i >= 0; i--) {
+        const ptrdiff_t place = pattern->order[i], diagonal = pattern->diagonal[i];
+        EACH_LANE sum[lane] = sweep[AT(i)];
+        subtract_products(width, pattern->column, diagonal + 1, pattern->start[i + 1], values, sweep, sum);
+        EACH_LANE x[AT(place)] = sweep[AT(i)] = sum[lane] * values[AT(diagonal)];
+    }
+}
+
+void CRN_SIMD(crn_lu_factor)(const crn_lu_pattern *pattern, int width, const double *matrix, const double *shift,
+                             crn_lu *self)
+{
+    AT_EITHER_WIDTH(width, factor, pattern, matrix, shift, self);
+}
+
+void CRN_SIMD(crn_lu_solve)(const crn_lu_pattern *pattern, int width, const crn_lu *self, const double *b, double *x)
+{
+    AT_EITHER_WIDTH(width, solve, pattern, self, b, x);
+}
