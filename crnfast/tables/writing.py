@@ -3,11 +3,13 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
 from itertools import chain, groupby
 from numbers import Number
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ from numpy.typing import NDArray
 from crnfast._runtime.files import AnyPath, PartialFile, as_path, file_errors
 from crnfast._runtime.progress import progress
 from crnfast.errors import ArgumentError, FileError
+from crnfast.tables._rows import join_rows
 
 Column = Sequence[Any] | NDArray[Any]
 
@@ -31,6 +34,31 @@ _NEGATIVE_NUMBER = re.compile(r"-[0-9]+\.?[0-9]*(e[-+]?[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[,;"]')
 
 
+class Texts:
+    """The texts of a column, made safe for spreadsheets once however often they are used."""
+
+    def __init__(self, texts: Column) -> None:
+        self.texts = texts
+
+    @cached_property
+    def cells(self) -> tuple[bytes, NDArray[np.int64]]:
+        """All the cells joined together, and where each starts and the last ends."""
+        cells = list(map(str.encode, _spreadsheet_cells(self.texts)))
+        return b"".join(cells), np.cumsum([0, *map(len, cells)])
+
+
+class Coded(NamedTuple):
+    """A column of few distinct texts, with each row's index among them."""
+
+    texts: Texts
+    codes: NDArray[np.integer[Any]]
+
+
+# Some rows of every column.
+Part = Sequence[Column | Coded]
+Mapper = Callable[[Callable[[Part], str], Iterable[Part]], Iterable[str]]
+
+
 def write_table(columns: Mapping[str, Column], destination: AnyPath | None = None) -> None:
     """Writes named columns of equal length to a file, or to standard output if there is none.
 
@@ -42,17 +70,31 @@ def write_table(columns: Mapping[str, Column], destination: AnyPath | None = Non
     if destination is None:
         _write_to_output(columns)
         return
+    write_parts(list(columns), _parts_with_progress(columns), destination)
+
+
+def write_parts(
+    headings: Sequence[str], parts: Iterable[Part], destination: AnyPath, mapper: Mapper = map
+) -> None:
+    """Writes a file as `write_table` does, from some rows at a time. `mapper` may format them on threads."""
     path = as_path(destination)
-    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    with opened(path, "t") as stream:
+        _write_separated(headings, parts, stream, "\t" if path.suffix.lower() == ".tsv" else ",", mapper)
+
+
+@contextmanager
+def opened(path: Path, mode: str) -> Iterator[Any]:
+    """A stream of text ("t") or bytes ("b"). A file takes its name only if the block ends well."""
+    encoding = "utf-8" if mode == "t" else None
     with file_errors("write", path):
         if _is_stream(path):
-            with path.open("a", encoding="utf-8") as stream:
-                _write_separated(columns, stream, separator)
+            with path.open("a" + mode, encoding=encoding) as stream:
+                yield stream
             return
         partial = PartialFile(path)
         try:
-            with partial.path.open("w", encoding="utf-8") as stream:
-                _write_separated(columns, stream, separator)
+            with partial.path.open("w" + mode, encoding=encoding) as stream:
+                yield stream
             partial.commit()
         finally:
             partial.discard()
@@ -93,7 +135,7 @@ def _write_to_output(columns: Mapping[str, Column]) -> None:
             if sys.stdout.isatty():
                 _write_aligned(columns, sys.stdout)
             else:
-                _write_separated(columns, sys.stdout, ",")
+                _write_separated(list(columns), _parts_with_progress(columns), sys.stdout, ",", map)
             sys.stdout.flush()
     except UnicodeEncodeError as error:
         raise FileError(
@@ -102,20 +144,34 @@ def _write_to_output(columns: Mapping[str, Column]) -> None:
         ) from None
 
 
-def _write_separated(columns: Mapping[str, Column], stream: TextIO, separator: str) -> None:
-    stream.write(separator.join(map(_spreadsheet_text, columns)) + "\n")
+def _write_separated(
+    headings: Sequence[str], parts: Iterable[Part], stream: TextIO, separator: str, mapper: Mapper
+) -> None:
+    stream.write(separator.join(map(_spreadsheet_text, headings)) + "\n")
+    stream.writelines(mapper(lambda part: _rows(part, separator), parts))
+
+
+def _rows(part: Part, separator: str) -> str:
+    first = part[0]
+    n_rows = len(first.codes if isinstance(first, Coded) else first)
+    if not n_rows:
+        return ""
+    runs: list[Any] = []
+    for dtype, run in groupby(part, _number_type):
+        if dtype:
+            runs.append(_number_text(np.array(list(run), dtype).T, separator.encode()))
+            continue
+        for column in run:
+            texts, codes = column if isinstance(column, Coded) else Coded(Texts(column), np.arange(n_rows))
+            runs.append((*texts.cells, codes.astype(np.uint32)))
+    return join_rows(runs, n_rows, ord(separator))
+
+
+def _parts_with_progress(columns: Mapping[str, Column]) -> Iterator[Part]:
     with progress("writing", _n_rows(columns), "rows") as report:
-        for start, parts in _parts(columns):
+        for start, part in _parts(columns):
             report(start)
-            runs: list[list[str]] = []
-            for dtype, run in groupby(parts, _number_type):
-                if dtype:
-                    runs.append(_number_rows(np.array(list(run), dtype).T, separator))
-                else:
-                    runs.extend(map(_spreadsheet_cells, run))
-            # Readers skip a blank line, so a lone empty cell needs quotes.
-            rows = [row or '""' for row in map(separator.join, zip(*runs, strict=True))]
-            stream.write("\n".join(rows) + "\n")
+            yield part
 
 
 def _write_aligned(columns: Mapping[str, Column], stream: TextIO) -> None:
@@ -164,16 +220,16 @@ def _listed(column: Column) -> Sequence[Any]:
     return column.tolist() if isinstance(column, np.ndarray) else column
 
 
-def _number_type(column: Column) -> str | None:
+def _number_type(column: Column | Coded) -> str | None:
     return _WIDEST_TYPE.get(column.dtype.kind) if type(column) is np.ndarray and column.ndim == 1 else None
 
 
-def _number_rows(block: NDArray[Any], separator: str) -> list[str]:
-    """The text of each row of a matrix. orjson finds the shortest exact digits far faster than repr."""
+def _number_text(block: NDArray[Any], separator: bytes) -> bytes:
+    """A matrix as a list of rows in brackets. orjson finds the shortest exact digits far faster than repr."""
     import orjson
 
-    def as_json(matrix: NDArray[Any]) -> str:
-        return orjson.dumps(np.ascontiguousarray(matrix), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    def as_json(matrix: NDArray[Any]) -> bytes:
+        return orjson.dumps(np.ascontiguousarray(matrix), option=orjson.OPT_SERIALIZE_NUMPY)
 
     with np.errstate(invalid="ignore"):
         integers = block.astype(np.int64) if block.dtype.kind == "f" else block
@@ -184,11 +240,11 @@ def _number_rows(block: NDArray[Any], separator: str) -> list[str]:
         # Zero loses its sign here as it does among integers.
         text = as_json(np.where(whole, integers, block))
         if whole.any():
-            text = text.replace(".0,", ",").replace(".0]", "]")
+            text = text.replace(b".0,", b",").replace(b".0]", b"]")
         # JSON has null for nan and inf alike.
-        if special := list(map(repr, block[~np.isfinite(block)].tolist())):
-            text = "".join(chain.from_iterable(zip(text.split("null"), [*special, ""], strict=True)))
-    return text[2:-2].replace(",", separator).split(f"]{separator}[")
+        if special := [b"%r" % each for each in block[~np.isfinite(block)].tolist()]:
+            text = b"".join(chain.from_iterable(zip(text.split(b"null"), [*special, b""], strict=True)))
+    return text if separator == b"," else text.replace(b",", separator)
 
 
 def _spreadsheet_cells(column: Column) -> list[str]:

@@ -97,3 +97,10 @@ def span_of(trace: "Trace", purpose: str) -> tuple[float, float]:
             f"{purpose} needs a span of time, and this trace is empty; give it t_start and t_end"
         )
     return trace.t_start, trace.t_end
+
+
+def lasting_span_of(trace: "Trace", purpose: str) -> tuple[float, float]:
+    t_start, t_end = span_of(trace, purpose)
+    if t_start == t_end:
+        raise ArgumentError(f"{purpose} needs a span of time, and this trace starts and ends at {t_start:g}")
+    return t_start, t_end

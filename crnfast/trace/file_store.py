@@ -29,6 +29,8 @@ class Place(NamedTuple):
 class TraceFile(Source):
     """The batches of one file."""
 
+    path: Path
+
     def __init__(
         self,
         path: Path,

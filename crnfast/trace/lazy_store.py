@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ class Source:
 
     `end_times[i]` is no earlier than any of them, and no later than those that follow.
     """
+
+    path: Path | None
 
     def __init__(
         self, n_types: int, timed: bool, starts: Sequence[int], end_times: Sequence[float | None]
@@ -60,6 +63,10 @@ class LazyStore:
     @property
     def timed(self) -> bool:
         return self._source.timed
+
+    @property
+    def path(self) -> Path | None:
+        return self._source.path
 
     @property
     def events(self) -> Events:

@@ -10,6 +10,8 @@ from crnfast.errors import ArgumentError, ArgumentTypeError, UnknownNameError, u
 from crnfast.trace.header import Header
 from crnfast.trace.stores import Events, id_type
 
+EventTypes = int | str | Iterable[int | str]
+
 
 def group_by_rule(names: Sequence[str], rules: Sequence[str]) -> tuple[tuple[str, ...], Events]:
     """The rules in order of appearance, and each event type's index among them."""
@@ -24,7 +26,7 @@ class NameIndex:
         self._events = _positions(header.names)
         self._rules = _positions(header.rules or ())
 
-    def ids(self, wanted: int | str | Iterable[int | str]) -> NDArray[np.int64]:
+    def ids(self, wanted: EventTypes) -> NDArray[np.int64]:
         items = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes) else [wanted]
         return np.array(sorted({each for item in items for each in self._find(item)}), np.int64)
 

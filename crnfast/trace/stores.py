@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -42,6 +43,8 @@ class Store(Protocol):
     @property
     def timed(self) -> bool: ...
     @property
+    def path(self) -> Path | None: ...
+    @property
     def events(self) -> Events: ...
     @property
     def times(self) -> Times | None: ...
@@ -57,6 +60,7 @@ class ArrayStore:
     """Read-only arrays in memory."""
 
     __slots__ = ("events", "times")
+    path = None
 
     def __init__(self, events: Events, times: Times | None) -> None:
         self.events = events

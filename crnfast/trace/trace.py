@@ -14,15 +14,23 @@ from crnfast._runtime.memory import require_memory
 from crnfast._runtime.progress import progress
 from crnfast.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 from crnfast.trace._counts import add_counts
+from crnfast.trace.change_points import change_points
 from crnfast.trace.checks import checked_blocks, checked_events, checked_span, checked_times
 from crnfast.trace.clusters import clusters
+from crnfast.trace.distribution import distribution
+from crnfast.trace.episodes import episodes
+from crnfast.trace.export import to_csv, to_parquet
 from crnfast.trace.header import Blocks, Ending, Header
 from crnfast.trace.histogram import Histogram, histogram
 from crnfast.trace.keys import View
-from crnfast.trace.naming import NameIndex, group_by_rule
+from crnfast.trace.moments import moments, window_moments
+from crnfast.trace.naming import EventTypes, NameIndex, group_by_rule
 from crnfast.trace.running import Past, Replay
+from crnfast.trace.selection import between, select
 from crnfast.trace.states import state_at, state_before
 from crnfast.trace.stores import BATCH_EVENTS, ArrayStore, Events, Store, Times, read_only
+from crnfast.trace.time_windows import window_counts
+from crnfast.trace.waiting import waiting_histogram, waiting_times
 
 
 class Trace:
@@ -129,6 +137,11 @@ class Trace:
         return self._ending.complete
 
     @property
+    def selected(self) -> bool:
+        """Whether `select` has left out the events of some types."""
+        return self._header.selected
+
+    @property
     def status(self) -> str | None:
         """Why the run stopped, if this trace reaches that point."""
         return self._ending.status
@@ -181,7 +194,7 @@ class Trace:
         start, species, amount = self._header.changes
         return csc_array((amount, species, start), shape=(len(self.species), self.n_types), copy=True)
 
-    def ids(self, names_or_ids: int | str | Iterable[int | str]) -> NDArray[np.int64]:
+    def ids(self, names_or_ids: EventTypes) -> NDArray[np.int64]:
         """The sorted, distinct ids of the given event types. A rule's name gives all its reactions."""
         return self._name_index.ids(names_or_ids)
 
@@ -223,8 +236,20 @@ class Trace:
 
     clusters = clusters
 
+    between = between
+    select = select
     state_at = state_at
     state_before = state_before
+    window_counts = window_counts
+    moments = moments
+    window_moments = window_moments
+    distribution = distribution
+    waiting_times = waiting_times
+    waiting_histogram = waiting_histogram
+    episodes = episodes
+    change_points = change_points
+    to_csv = to_csv
+    to_parquet = to_parquet
 
     @overload
     def __getitem__(self, index: int) -> int: ...
@@ -241,14 +266,17 @@ class Trace:
             return int(self._store.between(chosen, chosen + 1).events[0])
         if chosen.step != 1:
             raise ArgumentError("a slice of a trace cannot have a step; slice its .events for that")
-        return self._between(chosen.start, max(chosen.start, chosen.stop))
+        start, stop = chosen.start, max(chosen.start, chosen.stop)
+        return self._part(
+            start, stop, self._time_of_cut(start) if start else self.t_start, self._time_of_cut(stop)
+        )
 
-    def _between(self, start: int, stop: int) -> "Trace":
-        header, ending = self._header, self._ending
+    def _part(self, start: int, stop: int, t_start: float | None, t_end: float | None) -> "Trace":
+        header, ending = self._header._replace(t_start=t_start), self._ending
         if start > 0:
-            header = header._replace(t_start=self._time_of_cut(start), initial_state=None)
-        if stop < len(self):
-            ending = ending._replace(t_end=self._time_of_cut(stop), status=None)
+            header = header._replace(initial_state=None)
+        if stop < len(self) or t_end != ending.t_end:
+            ending = ending._replace(t_end=t_end, status=None)
         blocks = self._blocks and self._blocks.between(start, stop)
         part = assemble(self._store.between(start, stop), header, ending, blocks)
         if past := self._past or (start > 0 and self._no_past):

@@ -10,20 +10,6 @@ from crnfast.trace.recording import Header, open_recorder
 from crnfast.trace.stores import BATCH_EVENTS
 
 
-@pytest.fixture(params=["memory", "file"])
-def stored(request, tmp_path, small_batches):
-    """Gives a trace as it is, or as its file reads."""
-
-    def store(trace):
-        if request.param == "memory":
-            return trace
-        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.arrow"
-        trace.save(path)
-        return cf.read_trace(path)
-
-    return store
-
-
 def recorded(header, events):
     recorder = open_recorder(header, None, True)
     recorder.extend(np.array(events, np.uint32), np.arange(1.0, len(events) + 1))

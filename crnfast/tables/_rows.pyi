@@ -1,0 +1,3 @@
+from typing import Any
+
+def join_rows(runs: list[Any], n_rows: int, separator: int) -> str: ...

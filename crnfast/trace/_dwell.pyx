@@ -1,0 +1,161 @@
+"""How long a quantity dwells at each value in one batch. An event of type e adds `steps[e]` to it.
+
+Values count from the one at the batch's start.
+"""
+
+from libc.stdint cimport int64_t
+
+from crnfast.trace._events cimport event_t
+
+import numpy as np
+
+# The moments of a stretch of time. Its mean is `pivot + offset`, where the pivot is a value that was held for
+# long, so that a large mean costs the variance no digits. `squares` is the duration times the variance.
+cdef struct Moments:
+    double duration, pivot, offset, squares
+
+cdef enum:
+    # A block's longest stay is at least this share of it, which bounds what a sum about that value can cancel.
+    BLOCK_EVENTS = 1024
+    LANES = 2
+
+
+cdef inline Moments merged(Moments a, Moments b) noexcept nogil:
+    """After Chan, Golub and LeVeque, "Algorithms for Computing the Sample Variance". Nothing large cancels."""
+    if a.duration < b.duration:
+        a, b = b, a
+    if b.duration == 0:
+        return a
+    cdef double gap = (b.pivot - a.pivot) + (b.offset - a.offset)
+    cdef double shift = gap * (b.duration / (a.duration + b.duration))
+    return Moments(
+        a.duration + b.duration, a.pivot, a.offset + shift, a.squares + b.squares + gap * shift * a.duration
+    )
+
+
+cdef inline Moments about(
+    double pivot, const event_t* events, const double* times, Py_ssize_t n, const double* steps, double start,
+    double end, double* value
+) noexcept nogil:
+    """The moments from `start` to `end`, between which the `n` events lie. Advances `value`."""
+    cdef double x = value[0], before = start, weighted, first = 0, second = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        weighted = (times[i] - before) * (x - pivot)
+        first += weighted
+        second += weighted * (x - pivot)
+        before = times[i]
+        x += steps[events[i]]
+    weighted = (end - before) * (x - pivot)
+    first += weighted
+    second += weighted * (x - pivot)
+    value[0] = x
+    cdef double offset = first / (end - start) if end > start else 0
+    return Moments(end - start, pivot, offset, second - first * offset)
+
+
+cdef inline Moments of_block(
+    const event_t* events, const double* times, Py_ssize_t n, const double* steps, double start, double end,
+    double* value
+) noexcept nogil:
+    cdef double x = value[0], initial = x, pivot = x, before = start, longest = 0
+    cdef Moments moments = about(pivot, events, times, n, steps, start, end, value)
+    if moments.offset * moments.offset * moments.duration <= BLOCK_EVENTS * moments.squares:
+        return moments
+    cdef Py_ssize_t i
+    for i in range(n):
+        if times[i] - before > longest:
+            longest, pivot = times[i] - before, x
+        before = times[i]
+        x += steps[events[i]]
+    return about(x if end - before > longest else pivot, events, times, n, steps, start, end, &initial)
+
+
+def cut_moments(
+    const event_t[::1] events, const double[::1] times, const double[::1] steps, double start,
+    const double[::1] ends, const int64_t[::1] stops
+):
+    """A row of moments for each stretch from `start` up to the next of `ends`, and the last value.
+
+    `stops` counts the events up to each end.
+    """
+    result = np.empty((len(ends), 4))
+    cdef double[:, ::1] view = result
+    cdef Moments* rows = <Moments*>&view[0, 0]
+    cdef Moments total
+    cdef const event_t* ids = &events[0] if len(events) else NULL
+    cdef const double* clock = &times[0] if len(events) else NULL
+    cdef const double* step = &steps[0] if len(events) else NULL
+    cdef double end, value = 0
+    cdef Py_ssize_t k, done = 0
+    with nogil:
+        for k in range(ends.shape[0]):
+            total = Moments(0, 0, 0, 0)
+            while stops[k] - done > BLOCK_EVENTS:
+                end = clock[done + BLOCK_EVENTS - 1]
+                total = merged(total, of_block(ids + done, clock + done, BLOCK_EVENTS, step, start, end, &value))
+                done, start = done + BLOCK_EVENTS, end
+            rows[k] = merged(total, of_block(ids + done, clock + done, stops[k] - done, step, start, ends[k], &value))
+            done, start = stops[k], ends[k]
+    return result, value
+
+
+def add_moments(double[:, ::1] totals, const double[:, ::1] parts, double base):
+    """Merges each row of `parts`, whose values count from `base`, into that of `totals`."""
+    cdef Moments part
+    cdef Py_ssize_t k
+    with nogil:
+        for k in range(parts.shape[0]):
+            part = (<Moments*>&parts[k, 0])[0]
+            part.pivot += base
+            (<Moments*>&totals[k, 0])[0] = merged((<Moments*>&totals[k, 0])[0], part)
+
+
+def slide(double[:, ::1] stretches, const int64_t[::1] firsts, const int64_t[::1] lasts):
+    """The mean and variance of each window, which is the stretches from its first up to its last.
+
+    Nothing is ever subtracted, so a spike leaves no rounding error behind. A window is the merger of a tail of
+    older stretches, kept in their place, and a head that grows. When the tail runs out, the head replaces it.
+    """
+    result = np.empty((2, len(firsts)))
+    cdef double[:, ::1] out = result
+    cdef Moments* rows = <Moments*>&stretches[0, 0]
+    cdef Moments window, head = Moments(0, 0, 0, 0)
+    cdef Py_ssize_t k, i, split = 0, done = 0
+    with nogil:
+        for k in range(firsts.shape[0]):
+            if firsts[k] >= split:
+                split = done = lasts[k]
+                head = Moments(0, 0, 0, 0)
+                for i in reversed(range(firsts[k], split - 1)):
+                    rows[i] = merged(rows[i], rows[i + 1])
+            while done < lasts[k]:
+                head = merged(head, rows[done])
+                done += 1
+            window = merged(rows[firsts[k]], head)
+            out[0, k] = window.pivot + window.offset
+            out[1, k] = window.squares / window.duration
+    return result
+
+
+def dwell_times(
+    const event_t[::1] events, const double[::1] times, const int64_t[::1] steps, double start, double end,
+    Py_ssize_t reach
+):
+    """The time spent at each value from `-reach` to `reach`, and the last value. None if it goes further."""
+    result = np.zeros((LANES, 2 * reach + 1))
+    cdef double[:, ::1] lanes = result
+    cdef Py_ssize_t i = 0, n = len(events)
+    cdef int64_t place = reach
+    cdef size_t width = 2 * reach + 1
+    with nogil:
+        # Neighbours often add to one value, and in one table would wait for each other.
+        while i < n and <size_t>place < width:
+            lanes[i & (LANES - 1), place] += times[i] - start
+            start = times[i]
+            place += steps[events[i]]
+            i += 1
+    if <size_t>place >= width:
+        return None
+    lanes[0, place] += end - start
+    return result.sum(axis=0), place - reach
