@@ -87,7 +87,7 @@ class Noise:
         np.cumsum(self._terms, axis=1, out=self._sums[:, 1:])
 
     def _around(self, edges: Integers | int) -> Integers:
-        return np.searchsorted(self._centres, [edges - self.half, edges + self.half + 1])
+        return np.searchsorted(self._centres, np.array([edges - self.half, edges + self.half + 1]))
 
     def forget(self, edge: int) -> None:
         """Leaves out the windows that reach a change."""

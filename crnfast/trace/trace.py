@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from crnfast._runtime.arguments import whole_number
 from crnfast._runtime.files import AnyPath, as_path
 from crnfast._runtime.memory import require_memory
-from crnfast._runtime.progress import progress
 from crnfast.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
-from crnfast.trace._counts import add_counts
+from crnfast.trace.block_clusters import block_clusters
 from crnfast.trace.change_points import change_points
 from crnfast.trace.checks import checked_blocks, checked_events, checked_span, checked_times
 from crnfast.trace.clusters import clusters
+from crnfast.trace.counting import count_events
 from crnfast.trace.distribution import distribution
 from crnfast.trace.episodes import episodes
 from crnfast.trace.export import to_csv, to_parquet
@@ -25,11 +25,14 @@ from crnfast.trace.histogram import Histogram, histogram
 from crnfast.trace.keys import View
 from crnfast.trace.moments import moments, window_moments
 from crnfast.trace.naming import EventTypes, NameIndex, group_by_rule
+from crnfast.trace.profile import matrix_profile
 from crnfast.trace.running import Past, Replay
 from crnfast.trace.selection import between, select
+from crnfast.trace.spread import spread
 from crnfast.trace.states import state_at, state_before
 from crnfast.trace.stores import BATCH_EVENTS, ArrayStore, Events, Store, Times, read_only
 from crnfast.trace.time_windows import window_counts
+from crnfast.trace.transitions import transitions
 from crnfast.trace.waiting import waiting_histogram, waiting_times
 
 
@@ -101,14 +104,7 @@ class Trace:
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         """How often each event type fired."""
-        counts = np.zeros(self.n_types, np.int64)
-        done = 0
-        with progress("counting", len(self)) as report:
-            for batch in self.event_batches():
-                add_counts(batch, counts)
-                done += len(batch)
-                report(done)
-        return read_only(counts)
+        return read_only(count_events(self, self.n_types))
 
     @property
     def t_start(self) -> float | None:
@@ -235,6 +231,10 @@ class Trace:
         return histogram(self, self.names, n, view, stride, threads)
 
     clusters = clusters
+    block_clusters = block_clusters
+    spread = spread
+    transitions = transitions
+    matrix_profile = matrix_profile
 
     between = between
     select = select

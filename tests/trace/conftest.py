@@ -56,7 +56,7 @@ def stored(request, tmp_path, small_batches):
 
 @pytest.fixture(scope="session")
 def made():
-    """Makes a trace with states from a dense matrix of event types by species, which are called A, B and so on."""
+    """Makes a trace with states from a dense matrix of event types by species A, B and so on."""
 
     def make(events, times, changes, initial, t_start, t_end):
         plain = cf.Trace(events, times, [f"r{each}" for each in range(len(changes))], t_start, t_end)

@@ -85,7 +85,8 @@ def test_every_instruction_set_agrees(isa):
             t = cf.Trace(rng.integers(0, 5, 20_001) * (n_types // 5), np.cumsum(rng.random(20_001)))
             a, b = 0, n_types // 5
             for array in (t.select([a, b]).times, t.waiting_times(a), t.waiting_times(a, b),
-                          t.episodes(a, b).sizes, t.window_counts(5000).counts, t.window_counts(9, of=b).counts):
+                          t.episodes(a, b).sizes, t.window_counts(5000).counts,
+                          t.window_counts(9, of=b).counts):
                 digest.update(array.tobytes())
         print(digest.hexdigest())
     """
