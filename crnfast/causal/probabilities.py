@@ -30,7 +30,7 @@ from crnfast.tables import printable
 from crnfast.trace import Trace
 from crnfast.trace._ranks import ascending
 from crnfast.trace.header import Header
-from crnfast.trace.histogram import Histogram, Key, _KeyTexts, counted
+from crnfast.trace.histogram import Histogram, Key, KeyTexts, counted
 from crnfast.trace.keys import Keys, View
 from crnfast.trace.naming import NameIndex
 from crnfast.trace.sums import Sum
@@ -121,7 +121,7 @@ class Conditionals:
         """`most_likely` as the columns of a table, with the parts in words."""
         keys, numbers = self._fields(self._likeliest(k, direction))
         return dict(
-            zip(Pair._fields, [*(_KeyTexts(each, self.names) for each in keys), *numbers], strict=True)
+            zip(Pair._fields, [*(KeyTexts(each, self.names) for each in keys), *numbers], strict=True)
         )
 
     def summary(self) -> str:

@@ -1,7 +1,7 @@
 """How the distinct responses divide between the windows that a query selects and the others."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ def plot_fractions(
     places = np.arange(len(groups))[:, np.newaxis] * (len(lengths) + SPACE) + np.arange(len(lengths))
     heights = np.nan_to_num(fractions).reshape(-1, 3).T
     bottoms = heights.cumsum(axis=0) - heights
-    handles = [
+    handles: list[Any] = [
         ax.bar(places.ravel(), height, 0.85, bottom, color=shade)
         for height, bottom, shade in zip(heights, bottoms, (colour(4), colour(1), GREY), strict=True)
     ]

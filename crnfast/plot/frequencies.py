@@ -1,7 +1,7 @@
 """How often each event type fired."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ def plot_frequencies(
 ) -> "Axes":
     """A bar for each type, coloured by the index of its cluster. Many types make a curve of count by rank."""
     ax = axes_or_new(ax)
-    handles = []
+    handles: list[Any] = []
     for index in np.unique(clusters):
         places = np.flatnonzero(clusters == index)
         if len(names) <= MOST_BARS:

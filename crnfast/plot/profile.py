@@ -1,7 +1,7 @@
 """The matrix profile along a trace."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,11 +28,12 @@ def plot_profile(
     starts = np.arange(0, len(values), max(1, -(-len(values) // MOST_POINTS)))
     sizes = np.diff(starts, append=len(values))
     places = offset + starts + (sizes - 1) / 2
-    handles = {"distance": ax.plot(places, np.add.reduceat(values, starts) / sizes, color=colour(0), lw=1)[0]}
+    (line,) = ax.plot(places, np.add.reduceat(values, starts) / sizes, color=colour(0), linewidth=1)
+    handles: dict[str, Any] = {"distance": line}
     if len(starts) < len(values):
         low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
         band = ax.fill_between(places, low, high, color=GREY, alpha=0.6, linewidth=0, step="mid")
-        handles = {"mean nearby": handles["distance"], "range nearby": band}
+        handles = {"mean nearby": line, "range nearby": band}
     for name, marked, marker, shade in (("motif", motifs, "^", 2), ("discord", discords, "v", 5)):
         if at := list(marked):
             handles[name] = ax.plot(

@@ -25,8 +25,8 @@ def plot_raster(
     """
     ax = axes_or_new(ax)
     shades = np.where(counts > 0, counts / counts.max(axis=1, initial=1, keepdims=True), np.nan)
-    if shades.size:
-        extent = span[0], span[1] if span[1] > span[0] else span[0] + 1, len(names) - 0.5, -0.5
+    if shades.size and span[0] < span[1]:
+        extent = span[0], span[1], len(names) - 0.5, -0.5
         ax.imshow(
             shades, cmap="Blues", vmin=-0.35, vmax=1, extent=extent, aspect="auto", interpolation="nearest"
         )

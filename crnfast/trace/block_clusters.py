@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from crnfast._runtime.arguments import whole_number
 from crnfast._runtime.progress import progress
 from crnfast.errors import ArgumentError
-from crnfast.trace._key_table import KeyTable
-from crnfast.trace._levels import block_levels
-from crnfast.trace.clusters import checked_method, drops
+from crnfast.trace._blocks import Ranges, add_blocks
+from crnfast.trace.clusters import checked_method
 from crnfast.trace.counting import count_keys
 from crnfast.trace.histogram import counted
-from crnfast.trace.keys import Coding, View, checked_view, choose_coding
+from crnfast.trace.keys import View, checked_view, choose_coding
 from crnfast.trace.stores import read_only
 from crnfast.trace.threads import SPAN_EVENTS, checked_threads, in_order
 from crnfast.trace.walk import LONGEST_WINDOW
@@ -27,8 +26,8 @@ if TYPE_CHECKING:
 
 Integers = NDArray[np.int64]
 
-# Short blocks are counted together, up to this many events, or fewer if the table of keys must be searched.
-DENSE_GROUP_EVENTS, GROUP_EVENTS = 1 << 18, 1 << 16
+# Blocks are counted in groups of up to this many events. One that is long enough is counted as a trace is.
+GROUP_EVENTS, ALONE_EVENTS = 1 << 20, 1 << 17
 # With longer windows a block may take too long for Ctrl-C to wait for its thread.
 LONGEST_ON_THREADS = 256
 FIGURES = ("keys", "lowest_count", "highest_count", "total_count")
@@ -91,67 +90,39 @@ def block_clusters(
         return n > LONGEST_ON_THREADS or edges[-1] - edges[0] > SPAN_EVENTS
 
     def summarise(edges: Integers) -> tuple[int, Integers]:
-        levels = _levels(
-            trace[edges[0] : edges[-1]], edges - edges[0], coding, threads if is_long(edges) else 1
-        )
-        return edges[-1], _merged(_clusters(levels, threshold))
+        part, ranges = trace[edges[0] : edges[-1]], Ranges(threshold, int(np.diff(edges).max()))
+        if len(part) >= n and len(edges) > 2:
+            add_blocks(ranges, part.events, coding, edges - edges[0])
+        elif len(part) >= n:
+            _, counts = count_keys(part, coding, 1, threads if is_long(edges) else 1)
+            ranges.add_block(*np.flip(np.unique(counts, return_counts=True), axis=1))
+        return edges[-1], ranges.rows()
 
-    total = np.empty((0, 10), np.int64)
-    group_events = DENSE_GROUP_EVENTS if coding.is_dense_for(GROUP_EVENTS) else GROUP_EVENTS
+    total = np.empty((0, 9), np.int64)
     with progress("counting in blocks", len(trace)) as report:
-        for are_long, groups in groupby(_groups(starts, len(trace), group_events), is_long):
+        for are_long, groups in groupby(_groups(starts, len(trace)), is_long):
             for done, rows in in_order(summarise, groups, 1 if are_long else threads):
-                total = _merged(np.concatenate([total, rows]))
+                total = _merged(total, rows)
                 report(done)
-    return BlockClusters(n, view, np.stack([total[:, 2:6], total[:, 6:]], axis=-1), total[:, 1].copy())
+    return BlockClusters(n, view, np.stack([total[:, 1:5], total[:, 5:]], axis=-1), total[:, 0].copy())
 
 
-def _groups(starts: Integers | range, n_events: int, most_events: int) -> Iterator[Integers]:
-    """The edges of consecutive blocks: one, or as many as fit in `most_events`."""
+def _groups(starts: Integers | range, n_events: int) -> Iterator[Integers]:
+    """The edges of consecutive blocks: one, or several short ones."""
     first = 0
     while first < len(starts):
-        limit = starts[first] + most_events
-        last = len(starts) if n_events <= limit else max(first + 1, bisect_right(starts, limit) - 1)
-        yield np.append(starts[first:last], starts[last] if last < len(starts) else n_events)
-        first = last
+        stop = bisect_right(starts, starts[first] + GROUP_EVENTS)
+        edges = np.append(starts[first:stop], starts[stop] if stop < len(starts) else n_events)
+        n_blocks = max(1, int(np.append(np.diff(edges) >= ALONE_EVENTS, True).argmax()))
+        yield edges[: n_blocks + 1]
+        first += n_blocks
 
 
-def _levels(part: "Trace", edges: Integers, coding: Coding, threads: int | None) -> Integers:
-    """Rows of a block, a count and a number of keys with it, by rising block and falling count."""
-    if len(part) < coding.n:
-        return np.empty((0, 3), np.int64)
-    if len(edges) == 2:
-        counts, n_keys = np.unique(count_keys(part, coding, 1, threads)[1], return_counts=True)
-        return np.column_stack([np.zeros_like(n_keys), counts, n_keys])[::-1]
-    table = KeyTable(coding, len(part))
-    numbers = table.number(part.events, 1)
-    return block_levels(numbers, len(table), edges, coding.n)
-
-
-def _clusters(levels: Integers, threshold: float) -> Integers:
-    """A row for each cluster of each block: its place in the block, 1, and its figures twice."""
-    if not len(levels):
-        return np.empty((0, 10), np.int64)
-    blocks, counts, n_keys = levels.T
-    is_first = np.append(True, blocks[1:] != blocks[:-1])
-    starts = np.flatnonzero(is_first | np.append(True, drops(counts) > threshold))
-    numbers = np.arange(len(starts))
-    places = numbers - np.maximum.accumulate(numbers * is_first[starts])
-    lowest = counts[np.append(starts[1:], len(counts)) - 1]
-    figures = (
-        np.add.reduceat(n_keys, starts),
-        lowest,
-        counts[starts],
-        np.add.reduceat(n_keys * counts, starts),
-    )
-    return np.column_stack([places, np.ones_like(places), *figures, *figures])
-
-
-def _merged(rows: Integers) -> Integers:
-    """One row for each place: the place, the number of blocks, the figures' minima and their maxima."""
-    rows = rows[rows[:, 0].argsort(kind="stable")]
-    starts = np.flatnonzero(np.diff(rows[:, 0], prepend=-1))
-    sums, minima, maxima = np.add.reduceat, np.minimum.reduceat, np.maximum.reduceat
-    return np.column_stack(
-        [rows[starts, 0], sums(rows[:, 1], starts), minima(rows[:, 2:6], starts), maxima(rows[:, 6:], starts)]
-    )
+def _merged(one: Integers, other: Integers) -> Integers:
+    """The rows of `Ranges` for the blocks of both. It overwrites the longer."""
+    shorter, longer = sorted((one, other), key=len)
+    shared = longer[: len(shorter)]
+    shared[:, 0] += shorter[:, 0]
+    shared[:, 1:5] = np.minimum(shared[:, 1:5], shorter[:, 1:5])
+    shared[:, 5:] = np.maximum(shared[:, 5:], shorter[:, 5:])
+    return longer

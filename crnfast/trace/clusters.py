@@ -129,13 +129,8 @@ def cluster_edges(counts: NDArray[Any], method: Method, threshold: float) -> NDA
         gaps = -np.diff(np.sqrt(counts))
         is_cut = gaps >= max(threshold * gaps.max(), LEAST_GAP)
     else:
-        is_cut = drops(counts) > threshold
+        is_cut = (counts[:-1] - counts[1:]) / counts[:-1] > threshold
     return np.flatnonzero(np.concatenate([[True], is_cut, [True]]))
-
-
-def drops(counts: NDArray[Any]) -> NDArray[np.float64]:
-    """The fraction by which each count but the first is below the one before it."""
-    return np.asarray((counts[:-1] - counts[1:]) / counts[:-1], np.float64)
 
 
 def _edges_of_sizes(sizes: Iterable[int], n_fired: int) -> NDArray[np.int64]:

@@ -116,7 +116,7 @@ class Histogram:
         return {
             "count": counts,
             "share": counts / max(self.n_windows, 1),
-            "events": _KeyTexts(keys, self.names),
+            "events": KeyTexts(keys, self.names),
         }
 
     def __add__(self, other: "Histogram") -> "Histogram":
@@ -216,7 +216,7 @@ class Histogram:
         require_memory(size, f"listing {n_keys:,} keys", ASK_FOR_FEWER)
 
 
-class _KeyTexts:
+class KeyTexts:
     """A table's column of keys in words, made a slice at a time."""
 
     def __init__(self, keys: Keys, names: Sequence[str]) -> None:

@@ -38,7 +38,8 @@ def in_order(
     threads = checked_threads(threads)
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) < 2 or (threads := threads or default_threads()) == 1:
+    threads = 1 if len(first) < 2 else threads or default_threads()
+    if threads == 1:
         yield from map(function, chain(first, items))
         return
     from concurrent.futures import Future, ThreadPoolExecutor

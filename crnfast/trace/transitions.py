@@ -35,8 +35,11 @@ class Transitions:
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         n_types = len(self.names)
-        require_memory(24 * n_types**2, f"a table of {n_types:,} x {n_types:,} types", "use .sparse")
-        return read_only(self._counts_among(np.arange(n_types)))
+        require_memory(16 * n_types**2, f"a table of {n_types:,} x {n_types:,} types", "use .sparse")
+        pairs, counts = self._pairs.unordered()
+        table = np.zeros((n_types, n_types), np.int64)
+        table[pairs[:, 0], pairs[:, 1]] = counts
+        return read_only(table)
 
     @property
     def sparse(self) -> Any:

@@ -12,14 +12,19 @@ PIECE_EVENTS = 1 << 17
 LONGEST_WINDOW = 2**31 - 1
 
 
-class Walkable(Protocol):
+class Batched(Protocol):
+    """What a walk needs of a trace."""
+
+    def __len__(self) -> int: ...
+    def event_batches(self) -> Iterator[Events]: ...
+
+
+class Walkable(Batched, Protocol):
     """What the window statistics need of a trace."""
 
     @property
     def events(self) -> Events: ...
-    def __len__(self) -> int: ...
     def __getitem__(self, index: slice, /) -> "Walkable": ...
-    def event_batches(self) -> Iterator[Events]: ...
 
 
 class Piece(NamedTuple):
@@ -40,7 +45,7 @@ def count_windows(n_events: int, length: int, stride: int) -> int:
     return max(0, (n_events - length) // stride + 1)
 
 
-def walk(trace: Walkable, length: int, stride: int, piece_events: int = PIECE_EVENTS) -> Iterator[Piece]:
+def walk(trace: Batched, length: int, stride: int, piece_events: int = PIECE_EVENTS) -> Iterator[Piece]:
     """Every window of the trace once, in order. Only windows that cross a batch's edge are copied."""
     if length > len(trace):
         return

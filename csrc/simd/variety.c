@@ -1,4 +1,4 @@
-/* Four ways to count the distinct types in windows. The one that costs least for the sizes is chosen. */
+/* Several ways to count the distinct types in windows. The one that costs least for the sizes is chosen. */
 #include <string.h>
 
 #include "simd.h"
@@ -128,6 +128,29 @@ static void by_gaps(const void *first_event, int width, size_t length, size_t n_
     }
 }
 
+#ifdef __AVX2__
+/* For windows of 8 or more events that overlap little: 32 types at a time, each a bit of a word. */
+static void by_words(const crn_windows *windows, size_t n_types, int64_t *restrict counts)
+{
+    const size_t length = windows->length, stride = windows->stride, count = windows->count;
+    const uint8_t *events = windows->events;
+    for (size_t w = 0; w < count; w++, events += stride) {
+        size_t variety = 0;
+        for (size_t first = 0; first < n_types; first += 32) {
+#define BITS(k) _mm256_sllv_epi32(_mm256_set1_epi32(1), _mm256_set1_epi32(first) ^ \
+                                  _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(events + (k)))))
+            __m256i bits = BITS(length - 8);
+            for (size_t k = 0; k + 8 < length; k += 8)
+                bits |= BITS(k);
+            const __m128i half = _mm256_castsi256_si128(bits) | _mm256_extracti128_si256(bits, 1);
+            const uint64_t quarter = half[0] | half[1];
+            variety += __builtin_popcount(quarter | quarter >> 32);
+        }
+        counts[variety]++;
+    }
+}
+#endif
+
 static void by_rolling(const crn_windows *windows, uint32_t *restrict tally, int64_t *restrict counts)
 {
     const size_t length = windows->length, stride = windows->stride, span = crn_windows_span(windows);
@@ -194,6 +217,13 @@ void CRN_SIMD(crn_count_varieties)(const crn_windows *windows, size_t n_types, u
                             ? (n_types + 7) / 8 * (length <= 64 ? 9.0 : 14.0) / sizeof(bytes) : never;
     const double gaps = length <= LONGEST_BY_GAPS ? (0.9 * windows->width + 0.8) * length / sizeof(bytes) : never;
     const double in_vectors = bits < gaps ? bits : gaps;
+#ifdef __AVX2__
+    const double words = (n_types + 31) / 32 * (length / 6.0 + 4) / stride;
+    if (windows->width == 1 && length >= 8 && words < in_vectors && words < stamps && words < rolling) {
+        by_words(windows, n_types, counts);
+        return;
+    }
+#endif
     if (stamps <= rolling && stamps <= in_vectors)
         by_stamps(windows, n_types, tally, counts);
     else if (rolling <= in_vectors)
