@@ -26,6 +26,7 @@ from crnfast.trace.keys import View
 from crnfast.trace.moments import moments, window_moments
 from crnfast.trace.naming import EventTypes, NameIndex, group_by_rule
 from crnfast.trace.profile import matrix_profile
+from crnfast.trace.raster import plot
 from crnfast.trace.running import Past, Replay
 from crnfast.trace.selection import between, select
 from crnfast.trace.spread import spread
@@ -235,6 +236,7 @@ class Trace:
     spread = spread
     transitions = transitions
     matrix_profile = matrix_profile
+    plot = plot
 
     between = between
     select = select
