@@ -107,7 +107,7 @@ class Splitter:
             rows.append(row)
             lines.append(line)
         self._next_line += reader.line_num
-        cells = {name: _strings([row[at].strip().encode() for row in rows]) for name, at in positions.items()}
+        cells = {name: strings([row[at].strip().encode() for row in rows]) for name, at in positions.items()}
         return Piece(np.array(lines, np.int64), cells)
 
     def _is_comment(self, row: list[str], line: int) -> bool:
@@ -149,7 +149,7 @@ def refuse_binary(path: Path, text: str, first_line: int) -> None:
         )
 
 
-def _strings(cells: list[bytes]) -> Any:
+def strings(cells: list[bytes]) -> Any:
     # Arrow's own array() imports pandas where that is installed.
     offsets = np.cumsum([0, *map(len, cells)], dtype=np.int32)
     return pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(b"".join(cells)))

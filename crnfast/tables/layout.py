@@ -17,7 +17,7 @@ SAMPLE_CHARACTERS = 4096
 
 _UNIT = re.compile(r"(\([^()]*\)|\[[^\[\]]*\])$")
 _DECORATION = re.compile(r"[\s_#\"'-]")
-_NUMERIC = re.compile(r"[ \"]*[-+]?[0-9][-+0-9.,eE \"]*")
+_NUMERIC = re.compile(r"[ \"]*[-+]?\.?[0-9][-+0-9.,eE \"]*")
 
 Kind = type[int] | type[float] | type[str]
 
@@ -43,6 +43,7 @@ def heading_key(heading: str) -> str:
 def find_layout(
     path: Path, lines: Sequence[str], kinds: Mapping[str, Kind], required: Collection[str]
 ) -> Layout:
+    """The layout of a table that is known by some of its headings."""
     names = {heading_key(name): name for name in kinds}
     needs = f"it must be a text table with the columns {', '.join(required)}"
     index = _header_index(lines, set(map(heading_key, required)) or set(names))
@@ -50,7 +51,7 @@ def find_layout(
         raise FormatError(f"{path} has no header at its top; {needs}")
     header = lines[index].lstrip("# ").rstrip(" \n")
     try:
-        separator, quote = _dialect(header, lines[index + 1 : index + SAMPLE_LINES])
+        separator, quote = find_dialect(header, lines[index + 1 : index + SAMPLE_LINES])
         headings = next(csv.reader([header], delimiter=separator, quotechar=quote, skipinitialspace=True))
     except (csv.Error, clevercsv.Error):
         raise line_error(path, index + 1, f"this is no header; {needs}") from None
@@ -74,6 +75,34 @@ def find_layout(
     return Layout(index + 1, separator, quote, headings, positions)
 
 
+def has_header(lines: Sequence[str], names: Collection[str]) -> bool:
+    """Whether a line has one of `names` as a cell, and not just as a word of a title."""
+    index = _header_index(lines, set(map(heading_key, names)))
+    return index is not None and bool(_separators_in(lines[index]) or not _separators_in(lines[-1]))
+
+
+def with_other_columns(path: Path, layout: Layout) -> Layout:
+    """`layout` with every column wanted, in the file's order. One with no heading gets `unnamed`."""
+    headings = [heading.strip() for heading in layout.headings]
+    while headings and not headings[-1]:
+        headings.pop()
+    known = {position: name for name, position in layout.positions.items()}
+    positions: dict[str, int] = {}
+    for position, heading in enumerate(headings):
+        name = known.get(position) or heading or unnamed(position)
+        if positions.setdefault(name, position) != position:
+            raise line_error(path, layout.header_line, f"two columns are called {name}; rename or remove one")
+    return layout._replace(headings=headings, positions=positions)
+
+
+def unnamed(position: int) -> str:
+    return f"column {position + 1}"
+
+
+def is_numeric(cell: str) -> bool:
+    return bool(_NUMERIC.fullmatch(cell))
+
+
 def _header_index(lines: Sequence[str], keys: set[str]) -> int | None:
     """The first line that has the most `keys` as cells. Words count for less, as titles use them too."""
     best, best_score = None, (0, True)
@@ -92,7 +121,7 @@ def _separators_in(line: str) -> list[str]:
     return [each for each in SEPARATORS if each in line]
 
 
-def _dialect(header: str, rows: Sequence[str]) -> tuple[str, str]:
+def find_dialect(header: str, rows: Sequence[str]) -> tuple[str, str]:
     # Only a mark in the header can separate columns, which rules out decimal commas.
     candidates = _separators_in(header) or [" "]
     sample = "".join([header, "\n", *rows])[:SAMPLE_CHARACTERS]
