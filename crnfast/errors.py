@@ -71,6 +71,14 @@ class UnknownNameError(Error, KeyError, ValueError):
         return str(self.args[0])
 
 
+class ModelWarning(UserWarning):
+    """A model was read or expanded in a way that its author may not expect."""
+
+
+class TruncationWarning(ModelWarning):
+    """A bound cut a generated network short."""
+
+
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> UnknownNameError:
     """The error for a `name` that is not a known `kind`, with the nearest names or the first few."""
     import difflib

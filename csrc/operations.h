@@ -58,7 +58,8 @@ typedef struct {
     X(tanh, 1, tanh(a), crn_monotonic(tanh, a)) \
     X(asinh, 1, asinh(a), crn_monotonic(asinh, a)) \
     X(acosh, 1, acosh(a), crn_monotonic(acosh, a)) \
-    X(atanh, 1, atanh(a), crn_monotonic(atanh, a))
+    X(atanh, 1, atanh(a), crn_monotonic(atanh, a)) \
+    X(mratio, 3, crn_kummer_ratio(a, b, c), crn_kummer_bounds(a, b, c))
 
 #define CRN_UNKNOWN ((crn_interval){NAN, NAN})
 #define CRN_LIBM_MARGIN (16 * DBL_EPSILON)
@@ -94,6 +95,30 @@ static inline double crn_not(double a) { return isnan(a) ? a : a == 0; }
 static inline double crn_and(double a, double b) { return a == 0 || b == 0 ? 0 : isunordered(a, b) ? NAN : 1; }
 
 static inline crn_interval crn_span(double a, double b) { return (crn_interval){crn_min(a, b), crn_max(a, b)}; }
+
+/* M(a + 1, b + 1, z) / M(a, b, z) for Kummer's function M: Gauss's continued fraction, by Lentz's method. */
+static inline double crn_kummer_ratio(double a, double b, double z)
+{
+    double inverse = 1, upper = 1, lower = 0;
+    for (int j = 0; j < 1000000 && isfinite(inverse); j++) {
+        double term = z * (j % 2 ? a + (j + 1) / 2 : a - b - j / 2) / ((b + j) * (b + j + 1));
+        upper = 1 + term / upper;
+        lower = 1 + term * lower;
+        upper = upper == 0 ? 1e-30 : upper;
+        lower = lower == 0 ? 1e30 : 1 / lower;
+        inverse *= upper * lower;
+        if (fabs(upper * lower - 1) <= 2 * DBL_EPSILON)
+            return 1 / inverse;
+    }
+    return NAN;
+}
+
+static inline crn_interval crn_kummer_bounds(crn_interval a, crn_interval b, crn_interval z)
+{
+    bool is_point = a.low == a.high && b.low == b.high && z.low == z.high;
+    double value = is_point ? crn_kummer_ratio(a.low, b.low, z.low) : NAN;
+    return (crn_interval){value, value};
+}
 
 static inline crn_interval crn_hull(crn_interval a, crn_interval b)
 {

@@ -189,7 +189,16 @@ def test_nesting_limit(pattern):
         parse(pattern.format(text))
 
 
-@pytest.mark.parametrize("operation", ARITIES)
+def test_mratio_against_scipy():
+    from scipy.special import hyp1f1
+
+    tape = tape_of(Call("mratio", tuple(map(Name, "ABC"))))
+    for a, b, z in [(1, 2, 3), (0.5, 1.5, -4), (-20, 31, -100), (-3, 2, -0.1), (2, 5, 0)]:
+        expected = hyp1f1(a + 1, b + 1, z) / hyp1f1(a, b, z)
+        assert tape(np.array([a, b, z], float), K)[0] == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("operation", [name for name in ARITIES if name != "mratio"])
 def test_operation_against_numpy(operation):
     rng, arity = random.Random(2), ARITIES[operation]
     tape = tape_of(Call(operation, tuple(map(Name, "ABC"[:arity]))))

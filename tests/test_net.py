@@ -19,7 +19,7 @@ end parameters
 begin functions
     1 slow() koff/ten()
     2 ten() 10
-    3 unused() Dimers*mratio(1,2,3)
+    3 unused() Dimers*gamma(3)
 end functions
 begin species
     1 @c::$L(r) L0
@@ -134,7 +134,7 @@ def test_truncation_is_caught_except_just_before_the_groups(load):
         ("3.5", "0.5*MM kon", ModelError, "line 23: the law MM needs two constants"),
         ("3.5", "Arrhenius kon koff", UnsupportedError, "line 23: the rate law Arrhenius"),
         ("ten() 10", "ten() slow()", ModelError, "slow -> ten -> slow"),
-        ("3.5", "unused", ModelError, "line 12: .*unknown function 'mratio'"),
+        ("3.5", "unused", ModelError, "line 12: .*unknown function 'gamma'"),
         ("3.5", "kof", UnknownNameError, "line 23: .*did you mean 'koff'"),
         ("3.5", "-3.5", ModelError, r"line 23: the rate of reaction '_R4\.4' is -3\.5"),
         ("3.5", "3,5", ModelError, "line 23: .*decimals with a point"),
@@ -184,7 +184,7 @@ def test_a_file_written_by_hand(load):
 
 def test_other_files(load, tmp_path):
     for name, message in [
-        ("a.bngl", "generate_network"),
+        ("a.bngl", "belongs to a network"),
         ("a.xml", "SBML"),
         ("a.ant", "Antimony"),
         ("a", ".net"),

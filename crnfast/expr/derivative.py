@@ -44,6 +44,12 @@ RULES: dict[str, tuple[str | None, ...]] = {
     "asinh": ("1 / sqrt(a * a + 1)",),
     "acosh": ("1 / sqrt(a * a - 1)",),
     "atanh": ("1 / (1 - a * a)",),
+    # The first two have no closed form, and are central differences. The third is from Kummer's equation.
+    "mratio": (
+        "(mratio(a + 1e-5, b, c) - mratio(a - 1e-5, b, c)) / 2e-5",
+        "(mratio(a, b + 1e-5, c) - mratio(a, b - 1e-5, c)) / 2e-5",
+        "if(c, (b - (b - c) * y) / c - a * y * y / b, (b - a) / (b * (b + 1)))",
+    ),
 }
 # The operations that are constant between jumps.
 STEPS = frozenset(OPCODES) - frozenset(RULES)

@@ -24,9 +24,7 @@ class Block(NamedTuple):
 
 def split_blocks(text: str, path: str) -> tuple[dict[str, Block], list[Block]]:
     """The blocks by name, and the stretches outside them."""
-    if "\0" in text:
-        raise ModelError(f"{path} holds zero bytes, so it is damaged, compressed or UTF-16; save it as UTF-8")
-    text = "\n" + (_join_continued(text) if "\\" in text else text)
+    text = "\n" + logical_text(text, path)
     blocks, outside = {}, []
     open_name, position, line = None, 1, 1
     for marker in _MARKER.finditer(text):
@@ -52,8 +50,12 @@ def split_blocks(text: str, path: str) -> tuple[dict[str, Block], list[Block]]:
     return blocks, [*outside, Block(text[position:], line)]
 
 
-def _join_continued(text: str) -> str:
+def logical_text(text: str, path: str) -> str:
     """Joins the lines that a backslash continues. Blank lines follow them, so that line numbers hold."""
+    if "\0" in text:
+        raise ModelError(f"{path} holds zero bytes, so it is damaged, compressed or UTF-16; save it as UTF-8")
+    if "\\" not in text:
+        return text
     lines: list[str] = []
     pending: list[str] = []
     for line in text.split("\n"):

@@ -87,6 +87,7 @@ class Definition(NamedTuple):
     functions: Mapping[str, Expression] = {}  # Like observables, but results hold them only on request.
     laws: tuple[Law, ...] = ()  # The distinct ones.
     law_index: Ints | None = None  # Each reaction's law, or -1. None if there are no laws.
+    truncated: str = ""  # The bounds that cut a generated network short.
 
     def arrays(self) -> Arrays:
         is_fixed = np.zeros(len(self.species), np.bool_)

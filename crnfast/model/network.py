@@ -93,8 +93,13 @@ class Network:
         return (
             f"<Network{f' from {d.source.path}' if d.source else ''}: {len(d.species):,} species, "
             f"{len(d.rate_index):,} reactions, {len(d.parameters):,} parameters, "
-            f"{len(d.observables):,} observables>"
+            f"{len(d.observables):,} observables{f', truncated by {d.truncated}' if d.truncated else ''}>"
         )
+
+    @property
+    def truncated(self) -> bool:
+        """Whether it was generated from rules within bounds that left reactions out."""
+        return bool(self.definition.truncated)
 
     @cached_property
     def parameters(self) -> Mapping[str, float]:

@@ -1,0 +1,161 @@
+"""What the reader of a file hands to `RuleModel`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from crnfast.errors import ModelError
+from crnfast.expr import Expression
+from crnfast.rules.patterns import Pattern
+
+# In NFsim, these functions give how often each of a rule's reactants matches.
+REACTANT_COUNTS = tuple(f"reactant_{i}" for i in range(1, 5))
+
+
+class MoleculeType(NamedTuple):
+    name: str
+    sites: tuple[tuple[str, tuple[str, ...]], ...]  # Each site's name and states.
+
+    def __str__(self) -> str:
+        return f"{self.name}({','.join('~'.join((name, *states)) for name, states in self.sites)})"
+
+
+class Compartment(NamedTuple):
+    name: str
+    dimensions: int
+    size: Expression
+    outside: str
+    line: int
+
+
+class Seed(NamedTuple):
+    species: Pattern
+    amount: Expression
+    line: int
+
+
+class Observable(NamedTuple):
+    """It counts the matches of its patterns or, `by_species`, the complexes that they match."""
+
+    by_species: bool
+    patterns: tuple[Pattern, ...]
+    line: int
+
+
+class Energy(NamedTuple):
+    pattern: Pattern
+    energy: Expression
+    line: int
+
+
+class Local(NamedTuple):
+    """An observable that counts only within the complex or molecule that bears the tag."""
+
+    observable: str
+    tag: str
+    part: tuple[int, ...]  # The reactant that bears it, and then the molecule if the tag is on one.
+
+    @property
+    def name(self) -> str:
+        """What stands for it in a rate's expression."""
+        return f"{self.observable}({self.tag})"
+
+
+class Rate(NamedTuple):
+    """With no `law`, the one argument multiplies mass action. Functions with arguments are written out."""
+
+    law: str  # Sat, MM, Hill or Arrhenius.
+    arguments: tuple[Expression, ...]
+    locals: tuple[Local, ...] = ()  # In the order of the reactants.
+
+
+class Side(NamedTuple):
+    """A rule's reactants or products, and by position the patterns that each must and must not hold."""
+
+    patterns: tuple[Pattern, ...]
+    include: dict[int, list[Pattern]]
+    exclude: dict[int, list[Pattern]]
+
+    def __str__(self) -> str:
+        return " + ".join(map(str, self.patterns)) or "0"
+
+
+class Rule(NamedTuple):
+    """One direction of a rule."""
+
+    name: str
+    reactants: Side
+    products: Side
+    rate: Rate
+    line: int
+    is_reverse: bool = False
+    total_rate: bool = False
+    delete_molecules: bool = False
+    move_connected: bool = False
+    priority: float = 0.0
+
+    def __str__(self) -> str:
+        return f"{self.reactants} -> {self.products}"
+
+
+class Bounds(NamedTuple):
+    """What cuts a network short on purpose."""
+
+    max_iter: int | None = None
+    max_agg: int | None = None
+    max_stoich: tuple[tuple[str, int], ...] = ()
+
+
+class Action(NamedTuple):
+    """A call such as `simulate({t_end=>10})`. Its arguments stay text until it is carried out."""
+
+    name: str
+    arguments: str
+    line: int
+
+
+class RuleDefinition(NamedTuple):
+    """A rule-based model as its file describes it."""
+
+    path: str
+    lines: Mapping[str, int]  # Of parameters, observables and functions.
+    parameters: Mapping[str, Expression]  # With the functions that never vary.
+    functions: Mapping[str, Expression]  # Those without arguments that follow observables or the time.
+    function_names: tuple[str, ...]  # All that have no arguments, in the file's order.
+    molecule_types: Mapping[str, MoleculeType]  # Empty if they are to be inferred.
+    compartments: Mapping[str, Compartment]
+    seeds: tuple[Seed, ...]
+    observables: Mapping[str, Observable]
+    energies: tuple[Energy, ...]
+    rules: tuple[Rule, ...]
+    options: Mapping[str, str]  # From setOption.
+    bounds: Bounds
+    actions: tuple[Action, ...]
+    protocol: tuple[Action, ...]
+    molecules_per_unit: float = 1.0
+
+    def patterns(self) -> Iterator[tuple[Pattern, int]]:
+        """Every pattern but the seeds, with its line."""
+        for rule in self.rules:
+            for side in () if rule.is_reverse else (rule.reactants, rule.products):
+                for patterns in (side.patterns, *side.include.values(), *side.exclude.values()):
+                    yield from ((pattern, rule.line) for pattern in patterns)
+        for observable in self.observables.values():
+            yield from ((pattern, observable.line) for pattern in observable.patterns)
+        yield from ((energy.pattern, energy.line) for energy in self.energies)
+
+
+class Place:
+    """The line that is being worked on."""
+
+    line = 0
+
+
+@contextmanager
+def placing_errors(path: str) -> Iterator[Place]:
+    """Puts the file and the current line before the message of an error in a model."""
+    place = Place()
+    try:
+        yield place
+    except ModelError as error:
+        raise type(error)(f"{path}, line {place.line}: {error}") from None

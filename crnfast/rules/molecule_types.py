@@ -1,0 +1,141 @@
+"""Molecule types, declared or inferred, and the numbers by which the kernels know their parts."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from crnfast.errors import ModelError, UnsupportedError, unknown_name
+from crnfast.rules.definition import MoleculeType, RuleDefinition, placing_errors
+from crnfast.rules.patterns import ANY_STATE, Molecule, Pattern
+
+# In a product, these count an integer state up or down.
+STEPS = {"PLUS": 1, "MINUS": -1}
+# A graph's nodes hold these in 16 bits.
+MAX_SLOTS = MAX_STATES = 65_000
+
+
+class SiteKind(NamedTuple):
+    """The sites of one name in a molecule type. They have consecutive slots."""
+
+    slot: int
+    n_sites: int
+    states: dict[str, int]  # From 1.
+
+
+class Layout:
+    """Numbers each molecule type and each of its sites with a slot, in alphabetical order."""
+
+    def __init__(self, types: Mapping[str, MoleculeType]) -> None:
+        self.types = types
+        self.molecule_slots: dict[str, int] = {}
+        self.sites: dict[str, dict[str, SiteKind]] = {}
+        self.slots: list[tuple[int, int, int, int]] = []  # As Slot in _graphs.pxd.
+        self.texts: list[list[str]] = []  # For each slot, by state.
+        for name in sorted(types):
+            self._add(types[name])
+        if len(self.slots) > MAX_SLOTS or max(map(len, self.texts), default=0) > MAX_STATES:
+            raise UnsupportedError(f"a model may have at most {MAX_SLOTS:,} sites, and a site as many states")
+
+    def _add(self, molecule: MoleculeType) -> None:
+        first, size = len(self.slots), 1 + len(molecule.sites)
+        self.molecule_slots[molecule.name] = first
+        self.slots.append((0, size, first, 1))
+        self.texts.append([molecule.name])
+        kinds = self.sites[molecule.name] = {}
+        for (name, states), n_sites in sorted(Counter(molecule.sites).items()):
+            slot, ordered = len(self.slots), sorted(states)
+            kinds[name] = SiteKind(slot, n_sites, {state: i for i, state in enumerate(ordered, 1)})
+            self.slots += [(slot - first + i, size, slot, n_sites) for i in range(n_sites)]
+            self.texts += [[name, *(f"{name}~{state}" for state in ordered)]] * n_sites
+
+    def check(self, molecule: Molecule) -> None:
+        """Refuses a molecule that its type does not allow."""
+        kinds = self.sites.get(molecule.name)
+        if kinds is None:
+            raise ModelError(f"{unknown_name('molecule type', molecule.name, self.types)}")
+        names = [site.name for site in molecule.sites]
+        for site in molecule.sites:
+            kind = kinds.get(site.name)
+            if kind is None:
+                cause = f"has the undeclared site {site.name!r}"
+            elif names.count(site.name) > kind.n_sites:
+                cause = f"has too many sites {site.name!r}"
+            elif site.state and site.state not in kind.states and not _is_implied(site.state, kind):
+                cause = f"has the undeclared state {site.state!r} at its site {site.name!r}"
+            else:
+                continue
+            raise ModelError(f"{molecule} {cause}; its type is {self.types[molecule.name]}")
+
+
+def _is_implied(state: str, kind: SiteKind) -> bool:
+    return state == ANY_STATE or (state in STEPS and _are_integers(kind.states))
+
+
+def _are_integers(states: Mapping[str, object]) -> bool:
+    return bool(states) and all(state.isdigit() and len(state) < 6 for state in states)
+
+
+def checked_layout(definition: RuleDefinition) -> Layout:
+    """The layout of a model's molecule types, against which every molecule in the model is checked."""
+    uses: dict[Molecule, int] = {}
+    seeds = [(seed.species, seed.line) for seed in definition.seeds]
+    for pattern, line in [*seeds, *definition.patterns()]:
+        for molecule in pattern.molecules:
+            uses.setdefault(molecule, line)
+    types = definition.molecule_types or _inferred(definition, uses)
+    with placing_errors(definition.path) as place:
+        place.line = min(uses.values(), default=1)
+        layout = Layout({name: _with_counting(each) for name, each in types.items()})
+        for molecule, place.line in uses.items():
+            layout.check(molecule)
+    return layout
+
+
+def _inferred(definition: RuleDefinition, uses: Mapping[Molecule, int]) -> dict[str, MoleculeType]:
+    """A type has the sites of its first seed, or else all that it is seen with, and every state seen."""
+    seeded: dict[str, Molecule] = {}
+    for seed in definition.seeds:
+        for molecule in seed.species.molecules:
+            seeded.setdefault(molecule.name, molecule)
+    sites: dict[str, Counter[str]] = {molecule.name: Counter() for molecule in uses}
+    states: dict[tuple[str, str], dict[str, None]] = {}
+    for molecule in uses:
+        if seeded.get(molecule.name, molecule) == molecule:
+            sites[molecule.name] |= Counter(site.name for site in molecule.sites)
+        for site in molecule.sites:
+            if site.state and site.state != ANY_STATE:
+                states.setdefault((molecule.name, site.name), {})[site.state] = None
+    for molecule in seeded.values():
+        for site in molecule.sites:
+            if not site.state:
+                states.pop((molecule.name, site.name), None)
+    for rule in definition.rules:
+        sources = _tagged_sites(rule.reactants.patterns)
+        for tag, target in _tagged_sites(rule.products.patterns).items():
+            if sources.get(tag) in states:
+                states.setdefault(target, {}).update(states[sources[tag]])
+    for seen in states.values():
+        if seen.keys() & STEPS:
+            seen["0"] = None
+    return {
+        name: MoleculeType(
+            name, tuple((site, tuple(states.get((name, site), ()))) for site in own.elements())
+        )
+        for name, own in sites.items()
+    }
+
+
+def _tagged_sites(patterns: tuple[Pattern, ...]) -> dict[str, tuple[str, str]]:
+    molecules = [molecule for pattern in patterns for molecule in pattern.molecules]
+    return {site.tag: (each.name, site.name) for each in molecules for site in each.sites if site.tag}
+
+
+def _with_counting(molecule: MoleculeType) -> MoleculeType:
+    """A site that has PLUS or MINUS among integer states has every integer from its least to its greatest."""
+    sites = []
+    for name, states in molecule.sites:
+        plain = dict.fromkeys(state for state in states if state not in STEPS)
+        if len(plain) < len(states) and _are_integers(plain):
+            states = tuple(map(str, range(min(map(int, plain)), max(map(int, plain)) + 1)))
+        sites.append((name, states))
+    return MoleculeType(molecule.name, tuple(sites))

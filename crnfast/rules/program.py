@@ -1,0 +1,125 @@
+"""The one array of integers that the kernels read, and the compiling of patterns into it.
+
+Its records are the structs of _matching.pxd and _rewriting.pxd. They refer to each other by position
+in the array, and a list is its length followed by its items.
+"""
+
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+from crnfast.errors import ModelError
+from crnfast.rules._matching import Bond, Seek
+from crnfast.rules.changes import Part
+from crnfast.rules.compartments import Compartments
+from crnfast.rules.molecule_types import STEPS, Layout
+from crnfast.rules.patterns import BOUND, MAYBE_BOUND, Molecule, Pattern
+
+NONE = -1
+SCAN, SITE, ACROSS, OWNER = map(int, Seek)
+_BONDS = {"": int(Bond.FREE), MAYBE_BOUND: int(Bond.EITHER), BOUND: int(Bond.BOUND)}
+_BOUND = _BONDS[BOUND]
+
+
+class Plan(NamedTuple):
+    """A compiled pattern."""
+
+    position: int
+    steps: dict[Part, int]  # The step that places each molecule and site.
+    orders: int  # It tries interchangeable sites in one order only, so a match stands for this many.
+
+
+class Program:
+    def __init__(self, layout: Layout, compartments: Compartments) -> None:
+        self.layout, self.compartments = layout, compartments
+        self.code: list[int] = [0]  # The empty list.
+        self._plans: dict[tuple[int, frozenset[Part]], tuple[Pattern, Plan]] = {}
+
+    def record(self, *fields: int) -> int:
+        position = len(self.code)
+        self.code += fields
+        return position
+
+    def list_of(self, items: Sequence[int]) -> int:
+        return self.record(len(items), *items) if items else 0
+
+    def plan(self, pattern: Pattern, distinct: frozenset[Part] = frozenset()) -> Plan:
+        """Places the first molecule, and then follows bonds. `distinct` sites are never interchangeable."""
+        key = id(pattern), distinct
+        if key not in self._plans:
+            self._plans[key] = pattern, self._plan(pattern, distinct)
+        return self._plans[key][1]
+
+    def _plan(self, pattern: Pattern, distinct: frozenset[Part]) -> Plan:
+        molecules, partners, layout = pattern.molecules, pattern.partners, self.layout
+        steps: dict[Part, int] = {}
+        fields: list[int] = []
+        latest: dict[int, int] = {}  # By slot, to chain the steps that could claim the same node.
+        orders = 1
+
+        def add(part: Part, seek: int, slot: int, state: int, bond: int, source: int, other: int) -> int:
+            steps[part] = step = len(steps)
+            fields.extend((seek, slot, state, bond, source, other, latest.get(slot, NONE)))
+            latest[slot] = step
+            return step
+
+        def add_molecule(m: int, seek: int, source: int) -> None:
+            name, _, compartment, _ = molecules[m]
+            where = self.compartments.id_of(compartment) if compartment else 0
+            add((m,), seek, layout.molecule_slots[name], where, 0, source, NONE)
+            queue.append(m)
+
+        for root in range(len(molecules)):
+            queue: list[int] = []
+            if (root,) not in steps:
+                add_molecule(root, SCAN, NONE)
+            for m in queue:
+                kinds, holder = layout.sites[molecules[m].name], steps[m,]
+                twins: dict[tuple[int, int, int], tuple[int, int]] = {}
+                for s, (name, state_name, label, _) in enumerate(molecules[m].sites):
+                    if (m, s) in steps:
+                        continue
+                    slot, n_sites, states = kinds[name]
+                    state = self._required(states, state_name) if state_name else 0
+                    bond, twin, partner = _BONDS.get(label, _BOUND), NONE, partners.get((m, s))
+                    if n_sites > 1 and not partner and (m, s) not in distinct:
+                        twin, count = twins.get((slot, state, bond), (NONE, 0))
+                        twins[slot, state, bond] = len(steps), count + 1
+                        orders *= count + 1
+                    step = add((m, s), SITE, slot, state, bond, holder, twin)
+                    if partner:
+                        other = molecules[partner[0]]
+                        name, state_name, _, _ = other.sites[partner[1]]
+                        slot, _, states = layout.sites[other.name][name]
+                        state = self._required(states, state_name) if state_name else 0
+                        owner = steps.get(partner[:1], NONE)
+                        step = add(partner, ACROSS, slot, state, _BOUND, step, owner)
+                        if owner == NONE:
+                            add_molecule(partner[0], OWNER, step)
+        compartment = self.compartments.id_of(pattern.compartment)
+        return Plan(self.record(len(steps), compartment, pattern.once, *fields), steps, orders)
+
+    @staticmethod
+    def _required(states: dict[str, int], state: str) -> int:
+        if state in STEPS and state not in states:
+            raise ModelError(
+                f"~{state} changes a state, so it may stand only in the product of a one-way rule"
+            )
+        return states.get(state, 0)
+
+    def nodes(self, molecule: Molecule, inheriting: Container[int] = ()) -> tuple[list[int], list[int]]:
+        """A whole molecule's slots and states in turn, and the offset of each site as it is written."""
+        first, kinds = self.layout.molecule_slots[molecule.name], self.layout.sites[molecule.name]
+        declared = self.layout.types[molecule.name]
+        if len(molecule.sites) < len(declared.sites):
+            raise ModelError(f"{molecule} must list all its sites; its type is {declared}")
+        states = [self.compartments.id_of(molecule.compartment)] + [0] * len(molecule.sites)
+        offsets, seen = [], dict.fromkeys(kinds, 0)
+        for s, site in enumerate(molecule.sites):
+            kind = kinds[site.name]
+            offsets.append(kind.slot - first + seen[site.name])
+            seen[site.name] += 1
+            if site.state in kind.states:
+                states[offsets[-1]] = kind.states[site.state]
+            elif kind.states and s not in inheriting:
+                raise ModelError(f"{molecule} must give a state for {site.name!r}; its type is {declared}")
+        return [field for node in enumerate(states, first) for field in node], offsets

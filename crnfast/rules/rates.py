@@ -1,0 +1,166 @@
+"""The rate constants and laws of generated reactions."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast.expr import Call, Chain, Expression, Name, Number, chain
+from crnfast.model.definition import Definition, Law
+from crnfast.model.standard_laws import STANDARD_LAWS, standard_law
+from crnfast.rules.compiled import CompiledRules
+from crnfast.rules.definition import Rule
+from crnfast.rules.generation import Expansion, distinct_rows
+
+ZERO, ONE = Number(0.0), Number(1.0)
+
+
+def with_rates(
+    network: Definition, compiled: CompiledRules, expansion: Expansion, discrete: bool
+) -> Definition:
+    """Completes the definition of a generated network. `discrete` says that it is for stochastic runs."""
+    return _Rates(network, compiled, expansion, discrete).completed()
+
+
+class _Rates:
+    def __init__(
+        self, network: Definition, compiled: CompiledRules, expansion: Expansion, discrete: bool
+    ) -> None:
+        self.network, self.compiled, self.expansion, self.discrete = network, compiled, expansion, discrete
+        self.rules = compiled.definition.rules
+        self.homes = expansion.table.compartments()
+        self.energy_changes = self._energy_changes()
+        self.laws: dict[Law, int] = {}
+        self.functions = dict(network.functions)
+
+    def completed(self) -> Definition:
+        expansion = self.expansion
+        # A large network has few distinct rates, so each is worked out for one of its reactions.
+        changes = [each - each.min(initial=0) for each in self.energy_changes]
+        firsts, row = distinct_rows([expansion.variant, expansion.factor, *changes, *self._homes_of_terms()])
+        rates: dict[Expression, int] = {}
+        ids = np.empty((2, len(firsts)), np.int32)
+        for i, reaction in enumerate(firsts.tolist()):
+            rate, law = self._rate_and_law(reaction)
+            ids[:, i] = rates.setdefault(rate, len(rates)), self._id(law) if law else -1
+        rate_index, law_index = ids[0, row], ids[1, row]
+        for v, variant in enumerate(expansion.variants):
+            rule = self.rules[variant.rule]
+            if rule.total_rate or rule.rate.law in STANDARD_LAWS:
+                own = np.flatnonzero(expansion.variant == v).tolist()
+                laws = (self._shares if rule.total_rate else self._standard_laws)(
+                    rule, variant.arguments, own
+                )
+                law_index[own] = [self._id(law) for law in laws]
+        return self.network._replace(
+            rates=tuple(rates),
+            rate_index=rate_index,
+            functions=self.functions,
+            laws=tuple(self.laws),
+            law_index=law_index if self.laws else None,
+        )
+
+    def _id(self, law: Law) -> int:
+        return self.laws.setdefault(law, len(self.laws))
+
+    def _sides(self, reaction: int) -> tuple[list[int], list[int]]:
+        start, species, amount = self.network.terms
+        own = slice(start[reaction], start[reaction + 1])
+        ids, n_reactants = species[own].tolist(), amount[own].tolist().count(-1)
+        return ids[:n_reactants], ids[n_reactants:]
+
+    def _homes_of_terms(self) -> list[NDArray[Any]]:
+        """The compartments of every reaction's first term, of its second, and so on."""
+        if not self.compiled.definition.compartments:
+            return []
+        start, species, _ = self.network.terms
+        longest = np.diff(start).max(initial=0)
+        return [self.homes[species[np.minimum(start[:-1] + i, start[1:] - 1)]] for i in range(longest)]
+
+    def _energy_changes(self) -> list[NDArray[np.int64]]:
+        """For each energy pattern, how many more of it every reaction's products hold than its reactants."""
+        table, (start, species, amount) = self.expansion.table, self.network.terms
+        changes = []
+        for counter in self.compiled.energies:
+            held = counter.values([table.matches(term.plan) for term in counter.terms], len(table))
+            running = np.concatenate([[0], np.cumsum(np.rint(held).astype(np.int64)[species] * amount)])
+            changes.append(np.diff(running[start]))
+        return changes
+
+    def _rate_and_law(self, reaction: int) -> tuple[Expression, Law | None]:
+        variant = self.expansion.variants[self.expansion.variant[reaction]]
+        rule, factor = self.rules[variant.rule], Number(float(self.expansion.factor[reaction]))
+        if rule.total_rate:
+            return factor, None
+        above, below = self._volumes(reaction)
+        if rule.rate.law in STANDARD_LAWS:
+            return _ratio([factor, *above], below), None
+        value = self._arrhenius(rule, variant.arguments, reaction) if rule.rate.law else variant.arguments[0]
+        if self.compiled.varies(value):
+            return _ratio([factor, *above], below), Law(value, False)
+        return _ratio([factor, value, *above], below), None
+
+    def _volumes(self, reaction: int) -> tuple[list[Expression], list[Expression]]:
+        """What multiplies and what divides a rate for concentrations, to make one for amounts."""
+        d, compartments = self.compiled.definition, self.compiled.compartments
+        if not d.compartments:
+            return [], []
+        reactants, products = (self.homes[side].tolist() for side in self._sides(reaction))
+        if not reactants:
+            return [compartments.size(products[0])] if len(set(products)) == 1 else [], []
+        unit = Number(float(d.options.get("NumberPerQuantityUnit", 1)))
+        return [], [each for size in compartments.diluting_sizes(reactants) for each in (unit, size)]
+
+    def _arrhenius(self, rule: Rule, arguments: tuple[Expression, ...], reaction: int) -> Expression:
+        """The forward direction bears the share `phi` of the change in energy, and the reverse the rest."""
+        phi, barrier = arguments
+        changes = [
+            _ratio([Number(float(change[reaction])), energy.energy], [])
+            for energy, change in zip(self.compiled.definition.energies, self.energy_changes, strict=True)
+            if change[reaction]
+        ]
+        if changes:
+            share = chain("subtract", ONE, phi) if rule.is_reverse else phi
+            barrier = chain("add", barrier, chain("multiply", share, chain("add", *changes)))
+        return Call("exp", (Call("negate", (barrier,)),))
+
+    def _standard_laws(
+        self, rule: Rule, constants: tuple[Expression, ...], reactions: list[int]
+    ) -> list[Law]:
+        place, species = f"{self.compiled.definition.path}, line {rule.line}", self.network.species
+        reactants = ([species[i] for i in self._sides(reaction)[0]] for reaction in reactions)
+        return [standard_law(rule.rate.law, constants, each, place) for each in reactants]
+
+    def _shares(self, rule: Rule, arguments: tuple[Expression, ...], reactions: list[int]) -> list[Law]:
+        """Under TotalRate, a rule's reactions share its rate in proportion to their matches."""
+        if not reactions:
+            return []
+        matches = [self._combinations(self._sides(reaction)[0]) for reaction in reactions]
+        factors = self.expansion.factor[reactions].tolist()
+        total = Name(total_name(rule))
+        weighted = [_ratio([Number(factor), each], []) for factor, each in zip(factors, matches, strict=True)]
+        self.functions[total.name] = chain("add", *weighted)
+        any_match = Call("greater", (total, ZERO))
+        return [
+            Law(Call("if", (any_match, _ratio([*arguments, each], [total]), ZERO)), True) for each in matches
+        ]
+
+    def _combinations(self, reactants: list[int]) -> Expression:
+        factors: list[Expression] = []
+        for i, species in enumerate(reactants):
+            amount: Expression = Name(self.network.species[species])
+            if self.discrete and (taken := reactants[:i].count(species)):
+                amount = chain("subtract", amount, Number(float(taken)))
+            factors.append(Call("max", (amount, ZERO)))
+        return _ratio(factors, [])
+
+
+def total_name(rule: Rule) -> str:
+    """The function that counts the matches of a rule with TotalRate."""
+    return f"_matches_{'_'.join(rule.name.split())}"
+
+
+def _ratio(above: list[Expression], below: list[Expression]) -> Expression:
+    above, below = [each for each in above if each != ONE] or [ONE], [each for each in below if each != ONE]
+    operations = ("multiply",) * (len(above) - 1) + ("divide",) * len(below)
+    return Chain(operations, (*above, *below)) if operations else above[0]
