@@ -22,5 +22,7 @@ from .stochastic import ensemble as ensemble
 from .stochastic import simulate as simulate
 from .trace import Trace as Trace
 from .trace import read_trace as read_trace
+from .trace.distances import window_distance as window_distance
+from .trace.distances import window_score as window_score
 
 __version__: str

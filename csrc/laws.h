@@ -50,17 +50,35 @@ static __attribute__((noinline, unused)) double crn_law_afresh(const crn_laws *s
     return crn_checked_law(self->registers[law->output]);
 }
 
+/* The value in an entry, which is filled first unless it has this key. Keys here include the era. */
+static inline double crn_law_recall(const crn_laws *self, const crn_law *law, crn_law_entry *entry, uint64_t key,
+                                    const int64_t *counts)
+{
+    if (CRN_RARELY(entry->key != key))
+        *entry = (crn_law_entry){key, crn_law_afresh(self, law, counts)};
+    return entry->value;
+}
+
+/* Linear in the counts, so that an event adds a constant to it. */
+static inline uint64_t crn_law_key(const crn_law *law, const int64_t *counts)
+{
+    const uint64_t a = counts[law->digits[0]], b = counts[law->digits[1]], c = counts[law->digits[2]];
+    return a + (b * law->place_values[1] + c * law->place_values[2]);
+}
+
+/* Whether the key stands for these counts alone, even if each moves by `margin`. */
+static inline int crn_law_has_key(const crn_law *law, const int64_t *counts, int64_t margin)
+{
+    return (counts[law->digits[0]] | counts[law->digits[1]] | counts[law->digits[2]]) + margin < law->limit;
+}
+
 static inline double crn_law_value(const crn_laws *self, int32_t index, const int64_t *counts)
 {
     const crn_law *law = &self->table.laws[index];
-    const uint64_t a = counts[law->digits[0]], b = counts[law->digits[1]], c = counts[law->digits[2]];
-    if (CRN_RARELY((a | b | c) >= (uint64_t)law->limit))
+    if (CRN_RARELY(!crn_law_has_key(law, counts, 0)))
         return crn_law_afresh(self, law, counts);
-    const uint64_t key = a + (b * law->place_values[1] + c * law->place_values[2]);
-    crn_law_entry *entry = &(self->entries + law->first_entry)[key & law->entry_mask];
-    if (CRN_RARELY(entry->key != key + self->era))
-        *entry = (crn_law_entry){key + self->era, crn_law_afresh(self, law, counts)};
-    return entry->value;
+    const uint64_t key = crn_law_key(law, counts);
+    return crn_law_recall(self, law, self->entries + law->first_entry + (key & law->entry_mask), key + self->era, counts);
 }
 
 /* Whether `point` is below `scale` times a law, which is known to be at least `low`. That often settles it,

@@ -30,11 +30,6 @@ static inline int crn_vector_stride(crn_shape shape)
     return width <= 4 ? 4 : width <= 8 ? 8 : width;
 }
 
-/* A law to look up again, and the slot, 4 * vector + lane, of a reaction that has it. */
-typedef struct {
-    int32_t law, slot;
-} crn_refresh;
-
 /* Place p is lane p / n_vectors of vector p % n_vectors, so that most of the running sum is taken
  * between whole vectors. A row of factors is the first ones, then the later ones of each long vector. */
 typedef struct {
@@ -44,9 +39,10 @@ typedef struct {
     const double *rates;
     double *factors;
     const crn_laws *laws;         /* null if there are none, and so are the rest */
-    const int32_t *refresh_start; /* by reaction fired */
-    const crn_refresh *refreshes;
-    double *law_values;           /* by slot, with a spare one; 1 for mass action */
+    int n_followed;               /* the reactions that have a law, in the order of the laws' table */
+    const int32_t *slots;         /* by reaction: 4 * vector + lane */
+    const int64_t *key_changes;   /* by place, then followed reaction; not 0 if an input of its law changes */
+    int64_t reach;                /* the most that a count can move in a block of variates */
 } crn_vector;
 
 CRN_DISPATCHED(int, crn_vector_advance, (self, network, counts, stream, limits), const crn_vector *self,

@@ -15,7 +15,7 @@ cdef tuple LIMITS = (2**47, 2**47, 2**23, 2**15)
 cdef tuple PLACE_VALUES = ((1, 0, 0), (1, 0, 0), (1, 2**23 + 67, 0), (1, 2**15 + 17, 2**31 + 273))
 
 # Work, in the units of _auto.pyx.
-cdef double LOOK_UP_COST = 3, MISS_COST = 15, STEP_COST = 3
+cdef double MISS_COST = 20, STEP_COST = 3
 
 
 cdef class LawTable:
@@ -60,14 +60,14 @@ cdef class LawTable:
             counts[self.n_species - n_sums + index] = <int64_t>min(total, 2.0**62)
 
     cdef double cost(self, Py_ssize_t index, const int64_t* counts) noexcept nogil:
-        """The likely work of one value. Real misses may not count, since they depend on earlier runs."""
+        """The likely work of a value after an input has changed. Real misses cannot count, since they depend on earlier runs."""
         cdef const crn_law* law = &self.table.laws[index]
         cdef double visited = 1  # If each input wanders as a Poisson count does.
         cdef Py_ssize_t k
         for k in range(min(law.n_inputs, CRN_KEY_INPUTS)):
             visited *= 1 + 3 * sqrt(counts[law.digits[k]])
         cdef double misses = min(visited / (law.entry_mask + 1), 1.0) if law.limit else 1
-        return LOOK_UP_COST + misses * (MISS_COST + STEP_COST * (law.n_steps + law.n_inputs))
+        return misses * (MISS_COST + STEP_COST * (law.n_steps + law.n_inputs))
 
 
 cdef tuple needs(const crn_tape* tape, int32_t output):

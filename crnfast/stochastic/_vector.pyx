@@ -8,9 +8,9 @@ from libc.stdint cimport int32_t, int64_t
 
 from crnfast.stochastic._arena cimport Arena
 from crnfast.stochastic._compiled cimport CompiledNetwork
-from crnfast.stochastic._laws cimport LawTable, crn_law_value, crn_laws
+from crnfast.stochastic._laws cimport CRN_KEY_INPUTS, LawTable, crn_law, crn_laws
 from crnfast.stochastic._method cimport Method, State
-from crnfast.stochastic._ssa cimport crn_limits, crn_network, crn_stream
+from crnfast.stochastic._ssa cimport CRN_BLOCK, crn_limits, crn_network, crn_stream
 
 import numpy as np
 
@@ -24,9 +24,6 @@ cdef extern from "vector_direct.h" nogil:
     ctypedef struct crn_shape:
         int n_vectors, n_long, n_later
 
-    ctypedef struct crn_refresh:
-        int32_t law, slot
-
     ctypedef struct crn_vector:
         crn_shape shape
         const int32_t* reaction_at
@@ -34,9 +31,10 @@ cdef extern from "vector_direct.h" nogil:
         const double* rates
         double* factors
         const crn_laws* laws
-        const int32_t* refresh_start
-        const crn_refresh* refreshes
-        double* law_values
+        int n_followed
+        const int32_t* slots
+        const int64_t* key_changes
+        int64_t reach
 
     crn_shape crn_vector_shape(int n_reactions, int n_long_reactions, int max_order)
     int crn_vector_width(crn_shape shape)
@@ -47,10 +45,6 @@ cdef extern from "vector_direct.h" nogil:
     )
 
 
-# Lists of laws to look up are padded to one length, up to this, since a mispredicted loop costs more.
-cdef Py_ssize_t MOST_PADDING = 3
-
-
 cdef class Rows:
     """Where each reaction sits, and what it adds to the factors of all the others."""
 
@@ -59,8 +53,8 @@ cdef class Rows:
     cdef Py_ssize_t width  # Of a row, in doubles.
     cdef int32_t[::1] slots  # For each reaction, 4 * vector + lane.
     cdef double* rows
-    cdef int32_t[::1] refresh_start
-    cdef int32_t[:, ::1] refreshes
+    cdef int64_t[:, ::1] key_changes
+    cdef int64_t reach
 
     def __init__(self, CompiledNetwork compiled):
         cdef const crn_network* network = &compiled.network
@@ -83,23 +77,27 @@ cdef class Rows:
                         if network.factor_species[k] == species:
                             row[self.column(j, k - network.factor_start[j])] = network.change_amount[change]
         if compiled.laws is not None:
-            self.list_refreshes(network, compiled.laws)
+            self.reach = CRN_BLOCK * int(np.abs(compiled.arrays.change_amount).max(initial=0))
+            self.tabulate_key_changes(network, compiled.laws)
 
-    cdef int list_refreshes(self, const crn_network* network, LawTable laws) except -1:
-        cdef Py_ssize_t fired, change, species, law, k
-        lists = [set() for _ in range(network.n_reactions)]
+    cdef int tabulate_key_changes(self, const crn_network* network, LawTable laws) except -1:
+        cdef const int32_t* first_reaction = laws.table.reaction_start
+        cdef Py_ssize_t fired, change, species, index, k
+        cdef const crn_law* law
+        self.key_changes = np.zeros((4 * self.shape.n_vectors, first_reaction[laws.table.n_laws]), np.int64)
         for fired in range(network.n_reactions):
+            changes = {}
             for change in range(network.change_start[fired], network.change_start[fired + 1]):
                 species = network.change_species[change]
-                for law in laws.readers[laws.reader_start[species]:laws.reader_start[species + 1]]:
-                    for k in range(laws.table.reaction_start[law], laws.table.reaction_start[law + 1]):
-                        lists[fired].add((law, self.slots[laws.table.reactions[k]]))
-        simplest = min([(laws.table.laws[law].n_inputs, law) for law in range(laws.table.n_laws)])[1]
-        padding = [(simplest, 4 * self.shape.n_vectors)]
-        least = min(max(map(len, lists)), MOST_PADDING) if laws.table.laws[simplest].limit else 0
-        lists = [sorted(own) + padding * (least - len(own)) for own in lists]
-        self.refresh_start = np.cumsum([0, *map(len, lists)], dtype=np.int32)
-        self.refreshes = np.array([pair for own in [*lists, padding] for pair in own], np.int32)
+                for index in laws.readers[laws.reader_start[species]:laws.reader_start[species + 1]]:
+                    law = &laws.table.laws[index]
+                    changes.setdefault(index, 0)
+                    for k in range(CRN_KEY_INPUTS):
+                        if law.digits[k] == species:
+                            changes[index] += law.place_values[k] * network.change_amount[change]
+            for index, key_change in changes.items():
+                for k in range(first_reaction[index], first_reaction[index + 1]):
+                    self.key_changes[self.place(fired), k] = key_change or 1
         return 0
 
     cdef inline Py_ssize_t place(self, Py_ssize_t j) noexcept nogil:
@@ -132,14 +130,12 @@ cdef class Vector(Method):
         self.kernel.factors = <double*>self.kernel.rates + n_places
         if state.laws != NULL:
             self.kernel.laws = state.laws
-            self.kernel.refresh_start = &self.layout.refresh_start[0]
-            self.kernel.refreshes = <crn_refresh*>&self.layout.refreshes[0, 0]
-            self.kernel.law_values = <double*>self.arena.claim((n_places + 1) * sizeof(double))
+            self.kernel.n_followed, self.kernel.reach = self.layout.key_changes.shape[1], self.layout.reach
+            self.kernel.slots, self.kernel.key_changes = &self.layout.slots[0], &self.layout.key_changes[0, 0]
 
     cdef void changed(self) noexcept nogil:
         cdef const crn_network* network = self.state.network
         cdef int32_t* reaction_at = <int32_t*>self.kernel.reaction_at
-        cdef const crn_laws* laws = self.state.laws
         cdef Py_ssize_t j, k
         for k in range(4 * self.kernel.shape.n_vectors + 1):
             reaction_at[k] = -1
@@ -153,10 +149,6 @@ cdef class Vector(Method):
                 self.kernel.factors[self.layout.column(j, k - network.factor_start[j])] = (
                     self.state.counts[network.factor_species[k]] - network.factor_offset[k]
                 )
-            if laws != NULL:
-                self.kernel.law_values[self.layout.slots[j]] = (
-                    1 if laws.table.law_of[j] < 0 else crn_law_value(laws, laws.table.law_of[j], self.state.counts)
-                )
 
     cdef int advance(self, crn_limits* limits) noexcept nogil:
         return crn_vector_advance(
@@ -167,10 +159,18 @@ cdef class Vector(Method):
         cdef bint unrolled = self.kernel.shape.n_vectors <= CRN_VECTOR_UNROLLED
         cdef const crn_stream* stream = self.state.stream
         cdef double per_event = (12 if unrolled else 16) + 0.38 * self.layout.width
-        cdef Py_ssize_t n_sampled = min(stream.n_fired, 4) if self.state.laws != NULL else 0, i, j, k
-        for i in range(stream.n_fired - n_sampled, stream.n_fired):
-            j = stream.events[i]
-            per_event += (4.0 + self.kernel.shape.n_vectors) / n_sampled
-            for k in range(self.kernel.refresh_start[j], self.kernel.refresh_start[j + 1]):
-                per_event += self.state.compiled.laws.cost(self.kernel.refreshes[k].law, self.state.counts) / n_sampled
+        if self.state.laws != NULL and stream.n_fired:
+            per_event += 3 + self.kernel.shape.n_vectors + self.kernel.n_followed + self.cost_of_misses()
         return stream.n_fired * per_event
+
+    cdef double cost_of_misses(self) noexcept nogil:
+        """For one event, judged from the last few."""
+        cdef const crn_stream* stream = self.state.stream
+        cdef const int32_t* reactions = self.state.laws.table.reactions
+        cdef Py_ssize_t n_sampled = min(stream.n_fired, 4), i, k
+        cdef double total = 0
+        for i in range(stream.n_fired - n_sampled, stream.n_fired):
+            for k in range(self.kernel.n_followed):
+                if self.layout.key_changes[self.layout.place(stream.events[i]), k]:
+                    total += self.state.compiled.laws.cost(self.state.laws.table.law_of[reactions[k]], self.state.counts)
+        return total / n_sampled

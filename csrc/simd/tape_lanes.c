@@ -8,6 +8,18 @@ enum { LANES = CRN_TAPE_LANES };
 
 #define EACH_LANE for (int lane = 0; lane < LANES; lane++)
 
+/* A load that spans two recent stores must wait for them, so rows are always moved in whole vectors. */
+#if defined(__AVX512F__)
+enum { WIDTH = 8 };
+#elif defined(__AVX2__)
+enum { WIDTH = 4 };
+#else
+enum { WIDTH = 2 };
+#endif
+typedef double reals __attribute__((vector_size(8 * WIDTH), aligned(8), may_alias));
+#define EACH_VECTOR CRN_UNROLL for (int v = 0; v < LANES / WIDTH; v++)
+#define REALS(row) ((reals *)(row))[v]
+
 static void recollect(crn_recall *recall, int operation, const double *as, const double *bs, double *out)
 {
     EACH_LANE {
@@ -31,13 +43,12 @@ CRN_INLINE void operate(crn_recall *recall, int operation, const double *restric
         int64_t differs = 0;
         EACH_LANE differs |= -(int64_t)(bs[lane] != bs[0]);
         if (!differs && crn_is_small_whole(bs[0])) {
-            const int exponent = (int)bs[0];
-            double squares[LANES];
-            EACH_LANE out[lane] = 1, squares[lane] = as[lane];
-            for (int bits = exponent; bits; bits >>= 1) {
-                if (bits & 1)
-                    EACH_LANE out[lane] *= squares[lane];
-                EACH_LANE squares[lane] *= squares[lane];
+            EACH_VECTOR {
+                reals power = 1 - (reals){0}, square = REALS(as);
+                for (int bits = (int)bs[0]; bits; bits >>= 1, square *= square)
+                    if (bits & 1)
+                        power *= square;
+                REALS(out) = power;
             }
             return;
         }
@@ -70,7 +81,7 @@ void CRN_SIMD(crn_tape_lanes)(const crn_tape *tape, crn_recall *recall, long fir
             EACH_LANE out[lane] = crn_weighted_sum(tape, step, species + lane, species + lane, LANES);
         else {
             const double *in = step->opcode == CRN_SPECIES ? species + a : step->opcode == CRN_TIME ? times : parameters + a;
-            EACH_LANE out[lane] = in[lane];
+            EACH_VECTOR REALS(out) = REALS(in);
         }
     }
 }

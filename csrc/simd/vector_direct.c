@@ -5,6 +5,57 @@
 
 #include "simd.h"
 
+/* Follows the law of one reaction by its key alone, which is quicker than waiting for the counts. */
+typedef struct {
+    uint64_t key, mask;
+    crn_law_entry *entries, own; /* a law without keys has only its own entry, which lasts until an input changes */
+    const crn_law *law;
+    double *value;
+} follower;
+
+typedef struct {
+    double values[CRN_VECTOR_MAX_REACTIONS]; /* by slot; 1 for mass action */
+    follower followers[CRN_VECTOR_MAX_REACTIONS];
+} followed_laws;
+
+static void fill_misses(const crn_vector *self, followed_laws *laws, const int64_t *counts)
+{
+    for (follower *each = laws->followers; each < laws->followers + self->n_followed; each++)
+        *each->value = crn_law_recall(self->laws, each->law, &each->entries[each->key & each->mask], each->key, counts);
+}
+
+static void start_following(const crn_vector *self, followed_laws *laws, const int64_t *counts)
+{
+    const crn_law_table *table = &self->laws->table;
+    for (int slot = 0; slot < 4 * self->shape.n_vectors; slot++)
+        laws->values[slot] = 1;
+    for (int k = 0; k < self->n_followed; k++) {
+        const crn_law *law = &table->laws[table->law_of[table->reactions[k]]];
+        follower *each = &laws->followers[k];
+        *each = (follower){1, 0, &each->own, {0}, law, &laws->values[self->slots[table->reactions[k]]]};
+        if (crn_law_has_key(law, counts, self->reach)) {
+            each->key = crn_law_key(law, counts) + self->laws->era;
+            each->mask = law->entry_mask;
+            each->entries = self->laws->entries + law->first_entry;
+        }
+    }
+    fill_misses(self, laws, counts);
+}
+
+/* Returns 0 if all the new values were remembered. */
+CRN_INLINE uint64_t follow(followed_laws *laws, long n_followed, const int64_t *key_changes)
+{
+    uint64_t missed = 0;
+    for (long k = 0; k < n_followed; k++) {
+        follower *each = &laws->followers[k];
+        const uint64_t key = each->key += key_changes[k];
+        const crn_law_entry *entry = &each->entries[key & each->mask];
+        *each->value = entry->value;
+        missed |= entry->key ^ key;
+    }
+    return missed;
+}
+
 /* The place that `uniform` picks. An event costs the latency of this one chain: multiply, sum, compare,
  * count. No branch depends on which reaction fired. */
 CRN_INLINE size_t pick(const crn_shape shape, const f64x4 *rates, const f64x4 *factors, const volatile double *laws,
@@ -44,12 +95,12 @@ CRN_INLINE size_t pick(const crn_shape shape, const f64x4 *rates, const f64x4 *f
 
 CRN_INLINE int advance(const crn_vector *self, const crn_shape shape, f64x4 *restrict factors, f64x4 *restrict sums,
                        const crn_network *network, int64_t *restrict counts,
-                       crn_stream *restrict stream, crn_limits *restrict limits, const int has_laws)
+                       crn_stream *restrict stream, crn_limits *restrict limits, followed_laws *laws, const int has_laws)
 {
     const int end = crn_stream_end(stream, limits), width = crn_vector_width(shape);
     while (stream->n_used < end) {
         double total;
-        size_t place = pick(shape, (const f64x4 *)self->rates, factors, self->law_values, sums,
+        size_t place = pick(shape, (const f64x4 *)self->rates, factors, has_laws ? laws->values : 0, sums,
                             stream->variates.uniform[stream->n_used], &total, has_laws);
         if (CRN_RARELY(!(total > 0 && total <= DBL_MAX)))
             return total == 0 ? CRN_EXHAUSTED : CRN_NOT_FINITE;
@@ -61,15 +112,15 @@ CRN_INLINE int advance(const crn_vector *self, const crn_shape shape, f64x4 *res
         const int32_t j = self->reaction_at[place];
         if (CRN_RARELY(j < 0 || !crn_has_reactants(network, j, counts)))
             continue;
-        if (has_laws && CRN_RARELY(self->law_values[place % shape.n_vectors * 4 + place / shape.n_vectors] == 0))
+        if (has_laws && CRN_RARELY(laws->values[place % shape.n_vectors * 4 + place / shape.n_vectors] == 0))
             continue;
         const f64x4 *row = (const f64x4 *)self->rows + place * crn_vector_stride(shape);
         __asm__("" : "+r"(row)); /* Keeps the compiler from working out an address for each vector. */
         CRN_UNROLL for (int i = 0; i < width; i++) factors[i] += row[i];
+        const uint64_t missed = has_laws ? follow(laws, self->n_followed, self->key_changes + place * self->n_followed) : 0;
         crn_apply(network, j, counts);
-        if (has_laws)
-            for (long k = self->refresh_start[j]; k < self->refresh_start[j + 1]; k++)
-                self->law_values[self->refreshes[k].slot] = crn_law_value(self->laws, self->refreshes[k].law, counts);
+        if (missed)
+            fill_misses(self, laws, counts);
         if (CRN_RARELY(crn_stream_record(stream, j, limits)))
             break;
     }
@@ -83,7 +134,7 @@ CRN_INLINE int advance(const crn_vector *self, const crn_shape shape, f64x4 *res
         f64x4 factors[WIDTH], sums[vectors], *stored = (f64x4 *)self->factors;                      \
         CRN_UNROLL for (int i = 0; i < WIDTH; i++) factors[i] = stored[i];                          \
         int status = advance(self, (crn_shape){vectors, longs, laters}, factors, sums, network, counts, \
-                             stream, limits, has_laws);                                             \
+                             stream, limits, laws, has_laws);                                       \
         CRN_UNROLL for (int i = 0; i < WIDTH; i++) stored[i] = factors[i];                          \
         return status;                                                                              \
     }
@@ -100,13 +151,15 @@ int CRN_SIMD(crn_vector_advance)(const crn_vector *self, const crn_network *netw
 {
     const crn_shape shape = self->shape;
     f64x4 sums[CRN_VECTOR_MAX_REACTIONS / 4];
+    followed_laws storage, *laws = &storage;
     if (self->laws) {
+        start_following(self, laws, counts);
         switch (shape.n_vectors) { SHAPES_OF(1, 1) SHAPES_OF(2, 1) SHAPES_OF(3, 1) SHAPES_OF(4, 1) }
-        return advance(self, shape, (f64x4 *)self->factors, sums, network, counts, stream, limits, 1);
+        return advance(self, shape, (f64x4 *)self->factors, sums, network, counts, stream, limits, laws, 1);
     }
     switch (shape.n_vectors) {
         SHAPES_OF(1, 0) SHAPES_OF(2, 0) SHAPES_OF(3, 0) SHAPES_OF(4, 0)
         SHAPES_OF(5, 0) SHAPES_OF(6, 0) SHAPES_OF(7, 0) SHAPES_OF(8, 0)
     }
-    return advance(self, shape, (f64x4 *)self->factors, sums, network, counts, stream, limits, 0);
+    return advance(self, shape, (f64x4 *)self->factors, sums, network, counts, stream, limits, laws, 0);
 }
