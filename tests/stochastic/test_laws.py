@@ -92,17 +92,13 @@ class TestEveryMethod:
         assert simulator.advance(200) == "exhausted"
 
 
-def test_remembered_values_do_not_outlive_65536_changes_of_parameters():
-    model = Network(
-        [Reaction("0 -> X", law="k * if(X < 2, 1, 0)"), Reaction("Y -> 0", law="0 * k")], parameters={"k": 1}
-    )
-    rates = np.resize([1e9, 0.0, 0.0], 70_000) + np.arange(70_000) * 1e-20
-    simulator, counts = cf.Simulator(model, seed=1, method="direct"), []
-    for rate in rates.tolist():
-        simulator.set(parameters={"k": rate}, state=[0, 0])
-        simulator.advance(duration=1.0)
-        counts.append(simulator["X"])
-    assert np.array_equal(counts, 2 * (rates > 1))
+def test_a_remembered_value_is_not_found_again_when_the_count_of_changes_wraps():
+    simulator = cf.Simulator(HILL, seed=1, method="direct", initial={"X": 20}, parameters={"v": 2})
+    assert simulator._run.propensities()[0] == 1
+    for v in range(3, 2**16 + 1):
+        simulator.set(parameters={"v": v})
+    simulator.set(parameters={"v": 6})
+    assert simulator._run.propensities()[0] == 3
 
 
 def test_sums_that_laws_read_stay_out_of_results_and_follow_what_is_set():
