@@ -60,7 +60,7 @@ cdef class LawTable:
             counts[self.n_species - n_sums + index] = <int64_t>min(total, 2.0**62)
 
     cdef double cost(self, Py_ssize_t index, const int64_t* counts) noexcept nogil:
-        """The likely work of a value after an input has changed. Real misses cannot count, since they depend on earlier runs."""
+        """The likely work of a value after an input has changed. Real misses would depend on earlier runs."""
         cdef const crn_law* law = &self.table.laws[index]
         cdef double visited = 1  # If each input wanders as a Poisson count does.
         cdef Py_ssize_t k

@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from crnfast.stochastic._arena cimport Arena
 from crnfast.stochastic._compiled cimport CompiledNetwork
-from crnfast.stochastic._laws cimport CRN_KEY_INPUTS, LawTable, crn_law, crn_laws
+from crnfast.stochastic._laws cimport CRN_KEY_INPUTS, LawTable, crn_law, crn_law_table, crn_laws
 from crnfast.stochastic._method cimport Method, State
 from crnfast.stochastic._ssa cimport CRN_BLOCK, crn_limits, crn_network, crn_stream
 
@@ -166,11 +166,11 @@ cdef class Vector(Method):
     cdef double cost_of_misses(self) noexcept nogil:
         """For one event, judged from the last few."""
         cdef const crn_stream* stream = self.state.stream
-        cdef const int32_t* reactions = self.state.laws.table.reactions
+        cdef const crn_law_table* table = &self.state.laws.table
         cdef Py_ssize_t n_sampled = min(stream.n_fired, 4), i, k
         cdef double total = 0
         for i in range(stream.n_fired - n_sampled, stream.n_fired):
             for k in range(self.kernel.n_followed):
                 if self.layout.key_changes[self.layout.place(stream.events[i]), k]:
-                    total += self.state.compiled.laws.cost(self.state.laws.table.law_of[reactions[k]], self.state.counts)
+                    total += self.state.compiled.laws.cost(table.law_of[table.reactions[k]], self.state.counts)
         return total / n_sampled
