@@ -99,6 +99,8 @@ static inline crn_interval crn_span(double a, double b) { return (crn_interval){
 /* M(a + 1, b + 1, z) / M(a, b, z) for Kummer's function M: Gauss's continued fraction, by Lentz's method. */
 static inline double crn_kummer_ratio(double a, double b, double z)
 {
+    if (!(fabs(a) + fabs(b) + fabs(z) < 1e15)) /* Steps of 1 would be lost, and it would never converge. */
+        return NAN;
     double inverse = 1, upper = 1, lower = 0;
     for (int j = 0; j < 1000000 && isfinite(inverse); j++) {
         double term = z * (j % 2 ? a + (j + 1) / 2 : a - b - j / 2) / ((b + j) * (b + j + 1));
