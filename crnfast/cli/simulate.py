@@ -25,17 +25,9 @@ ENDINGS = {
     "stop_when": "the stop condition holds",
     "exhausted": "no reaction can fire",
 }
-SHARED_OPTIONS = (
-    "t_end",
-    "times",
-    "n_points",
-    "max_events",
-    "stop_when",
-    "seed",
-    "method",
-    "t_start",
-    "rounding",
-)
+SHARED_OPTIONS = ("t_end", "times", "n_points", "t_start")
+STOCHASTIC_OPTIONS = ("max_events", "stop_when", "seed", "rounding")
+ODE_OPTIONS = ("rtol", "atol")
 SINGLE_RUN_OPTIONS = ("run", "trace", "trace_from")
 ENSEMBLE_OPTIONS = ("table", "threads", "on_error")
 MOST_ERRORS_SHOWN = 5
@@ -75,7 +67,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     run = parser.add_argument_group("the run")
     run.add_argument("--seed", type=_whole, help="default: a new one, which is reported")
     run.add_argument("--run", type=_whole, help="which of the seed's independent runs")
-    run.add_argument("--method", choices=METHODS, default="auto")
+    run.add_argument(
+        "--method", choices=[*METHODS, "ode"], default="auto", help="ode integrates the rate equations"
+    )
     run.add_argument("--t-start", type=float, metavar="T")
     for option in ("--parameters", "--initial"):
         run.add_argument(
@@ -83,6 +77,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     run.add_argument("--scale", type=float, metavar="N", help="molecules per unit of the model's amounts")
     run.add_argument("--rounding", choices=ROUNDINGS, help="accept initial amounts far from whole numbers")
+
+    ode = parser.add_argument_group("with --method ode")
+    ode.add_argument("--rtol", type=float, help="the relative tolerance (default: 1e-8)")
+    ode.add_argument("--atol", type=float, help="the absolute tolerance (default: follows each species)")
 
     many = parser.add_argument_group("many runs")
     many.add_argument("--runs", type=_whole, metavar="N", help="simulate this many independent runs")
@@ -110,14 +108,38 @@ def run(args: argparse.Namespace) -> None:
         "initial": dict(args.initial),
         "outputs": list(dict.fromkeys(outputs)),
     }
-    for name in ENSEMBLE_OPTIONS if args.runs is None else SINGLE_RUN_OPTIONS:
-        if getattr(args, name) is not None:
-            relation = "needs" if args.runs is None else "is for one run, and cannot go with"
-            raise ArgumentError(f"--{name.replace('_', '-')} {relation} --runs")
+    if args.method == "ode":
+        stochastic = (*STOCHASTIC_OPTIONS, *SINGLE_RUN_OPTIONS, "runs", *ENSEMBLE_OPTIONS)
+        _refuse(args, stochastic, "is for stochastic runs, and cannot go with --method ode")
+        engine, own = _integration, [*ODE_OPTIONS]
+    else:
+        _refuse(args, ODE_OPTIONS, "needs --method ode")
+        if args.runs is None:
+            _refuse(args, ENSEMBLE_OPTIONS, "needs --runs")
+        else:
+            _refuse(args, SINGLE_RUN_OPTIONS, "is for one run, and cannot go with --runs")
+        engine, own = _one_run if args.runs is None else _many_runs, [*STOCHASTIC_OPTIONS, "method"]
+    options |= {name: getattr(args, name) for name in own if getattr(args, name) is not None}
     check_destination(args.trace, args.model)
     check_output(args, args.model, args.trace)
-    columns = _one_run(model, args, options) if args.runs is None else _many_runs(model, args, options)
+    columns = engine(model, args, options)
     write_table(columns, args.output)
+
+
+def _refuse(args: argparse.Namespace, names: Sequence[str], reason: str) -> None:
+    for name in names:
+        if getattr(args, name) is not None:
+            raise ArgumentError(f"--{name.replace('_', '-')} {reason}")
+
+
+def _integration(model: Network, args: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
+    from crnfast.deterministic.integration import integrate
+
+    began = time.perf_counter()
+    result = integrate(model, **options)
+    seconds = time.perf_counter() - began
+    print(f"{result.n_steps:,} steps in {seconds:.2f} s; ended at time {result.t_final:g}", file=sys.stderr)
+    return _table({"time": result.times}, result.names, result.values)
 
 
 def _one_run(model: Network, args: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
@@ -179,7 +201,7 @@ def _table(index: dict[str, Any], names: Sequence[str], values: Any) -> dict[str
     }
 
 
-def _report(n_events: int, began: float, seed: int, ending: str) -> None:
+def _report(n_events: int, began: float, seed: int | None, ending: str) -> None:
     print(
         f"{n_events:,} events in {time.perf_counter() - began:.2f} s with seed {seed}; {ending}",
         file=sys.stderr,

@@ -170,7 +170,9 @@ def _most_nonnegative(laws: dict[int, Vector]) -> list[Vector]:
         law = (
             weights.nonnegative_law(test)
             or weights.nonnegative_law({species: -factor for species, factor in test.items()})
-            or dict(min((weights.laws[free] for free in weights.combine(test.items())), key=len))
+            or dict(
+                weights.laws[min(weights.combine(test.items()), key=lambda free: len(weights.laws[free]))]
+            )
         )
         basis.append(law)
         for other in tests:

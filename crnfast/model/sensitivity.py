@@ -66,6 +66,6 @@ class ParameterSlopes:
             if law_slopes is not None:
                 used = np.flatnonzero(np.isin(self._law_inputs, list(moved)))
                 terms = law_slopes[:, used] * change[:, self._law_inputs[used]]
-                np.add.at(fluxes[:, column], (slice(None), self._laws.reaction[used]), terms)
+                np.add.at(fluxes[:, column].T, self._laws.reaction[used], terms.T)
         amounts[..., [self._scope.species[name] for name in sweep.initial]] = 0
         return fluxes, amounts

@@ -19,6 +19,7 @@ class Result(Samples):
         final_state: The amount of each of `species` at `t_final`, whatever was sampled.
         status: Why the run ended: "t_end", "max_events", "stop_when", or "exhausted" if nothing can fire.
         n_events: The events fired in this call, recorded or not.
+        n_steps: The integrator's steps, if the method is "ode". Such a run has no events and no seed.
     """
 
     final_state: NDArray[np.float64]
@@ -29,10 +30,11 @@ class Result(Samples):
     method: str
     trace: Trace | None
     _run: Any
+    n_steps: int = 0
 
     @property
-    def seed(self) -> int:
-        return self._key[0]
+    def seed(self) -> int | None:
+        return None if self.method == "ode" else self._key[0]
 
     @property
     def run(self) -> int:
@@ -42,7 +44,10 @@ class Result(Samples):
         return Start(self.species, self.final_state, self.t_final, self._key[2], self._run)
 
     def __repr__(self) -> str:
+        samples = f"{len(self.times):,} samples of {len(self.names):,} outputs"
+        if self.method == "ode":
+            return f"<Result: {samples}, integrated in {self.n_steps:,} steps to time {self.t_final:g}>"
         return (
-            f"<Result: {len(self.times):,} samples of {len(self.names):,} outputs, {self.n_events:,} events, "
+            f"<Result: {samples}, {self.n_events:,} events, "
             f"ended by {self.status} at time {self.t_final:g}, seed {self.seed}>"
         )

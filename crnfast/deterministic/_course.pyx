@@ -1,0 +1,222 @@
+"""Has CVODE take steps, ends them where the laws switch, and samples between them."""
+
+import numpy as np
+
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
+from crnfast._runtime._arrays cimport doubles
+from crnfast.deterministic._schedule cimport Schedule, Stretch, differ
+from crnfast.deterministic._sundials cimport CV_ONE_STEP, CV_TSTOP_RETURN
+from crnfast.deterministic._system cimport System
+from crnfast.expr._tape cimport Tape
+
+
+cdef enum Outcome:
+    UNFINISHED, FINISHED, OUT_OF_STEPS, STRUGGLING, FAILED, STALLED, CHATTERING
+
+OUTCOMES = ("", "finished", "out_of_steps", "struggling", "failed", "stalled", "chattering")
+
+# A turn hands back to Python this often, for Ctrl-C and progress. Pauses do not change a run.
+cdef double TURN_SECONDS = 0.05
+
+cdef enum:
+    TERMS_PER_LOOK_AT_CLOCK = 10000
+    # Progress is reviewed after so many steps.
+    REVIEW_STEPS = 10000
+
+# A run has stalled if those steps covered less than the first share of what is usual for it; or less than the
+# second, and less than the third share of what is left.
+cdef double STALLED_SHARE = 1e-9, SLOW_SHARE = 1e-3, HOPELESS_SHARE = 1e-5
+# It chatters if a tenth of them flipped a switch, and they covered less than this share of what is left.
+cdef double CHATTERING_SHARE = 1e-3
+# No amount changes in less time, and CVODE's arithmetic would underflow.
+cdef double INSTANT = 1e-250
+
+
+cdef class Course:
+    cdef readonly double time
+    cdef readonly int64_t n_steps
+    cdef readonly Py_ssize_t n_sampled
+    cdef readonly System system
+
+    cdef Schedule schedule
+    cdef Stretch stretch
+    cdef double t_end, clock
+    cdef bint needs_restart, needs_stretch
+    cdef int64_t max_steps
+
+    cdef Tape switches
+    cdef double *regime
+    cdef double *next_regime
+    cdef double *trial_regime
+
+    cdef Tape outputs
+    cdef Py_ssize_t n_times, n_species_sampled
+    cdef const double* times
+    cdef double* table
+    cdef double* scratch
+    cdef tuple arrays
+
+    cdef double reviewed_clock
+    cdef int64_t n_flips
+
+    def __init__(self, System system, switches, double t_start, double t_end, int64_t max_steps, times, table, outputs):
+        """Each row of `table` gets the `outputs` at one of the `times`."""
+        self.system, self.t_end, self.max_steps = system, t_end, max_steps
+        self.time = t_start
+        self.needs_restart = self.needs_stretch = True
+        if switches.of_time is not None:
+            self.schedule = Schedule(switches.of_time, switches.n_time_switches, system.arrays[1])
+        self.switches, self.outputs, self.n_species_sampled = switches.of_state, outputs.tape, outputs.n_species
+        cdef Py_ssize_t n_switches = 0, n_scratch = self.outputs.n_scratch
+        if self.switches is not None:
+            n_switches, n_scratch = self.switches.n_outputs, max(n_scratch, self.switches.n_scratch)
+        self.arrays = times, table, np.empty(3 * n_switches + n_scratch)
+        self.n_times = len(times)
+        self.times = doubles(times, 0)
+        self.table = doubles(table, self.n_times * (self.n_species_sampled + self.outputs.n_outputs))
+        self.regime = doubles(self.arrays[2], 0)
+        self.next_regime = self.regime + n_switches
+        self.trial_regime = self.next_regime + n_switches
+        self.scratch = self.trial_regime + n_switches
+
+    @property
+    def bad_flux(self):
+        """The reaction, value and time of a flux that was not finite since the last review, if there was one."""
+        cdef System system = self.system
+        return None if system.bad_reaction < 0 else (system.bad_reaction, system.bad_flux, system.bad_time)
+
+    def use(self, System system):
+        """Goes on with a system that has the same state and tolerance."""
+        self.needs_restart |= system is not self.system
+        self.system = system
+
+    def take_turn(self):
+        """Goes on for a while. Returns one of OUTCOMES, which is empty if there is more to do."""
+        cdef Outcome outcome = UNFINISHED
+        cdef double deadline = 0
+        cdef Py_ssize_t n_terms = 0
+        with nogil:
+            while outcome == UNFINISHED:
+                outcome = self.step()
+                n_terms += self.system.jacobian.n_entries
+                if n_terms >= TERMS_PER_LOOK_AT_CLOCK:
+                    n_terms = 0
+                    if deadline == 0:
+                        deadline = seconds() + TURN_SECONDS
+                    elif seconds() > deadline:
+                        break
+        return OUTCOMES[outcome]
+
+    cdef Outcome step(self) noexcept nogil:
+        cdef double before = self.clock, stop
+        cdef int flag
+        while self.n_sampled < self.n_times and self.times[self.n_sampled] <= self.time:
+            self.sample(self.system.state)
+        if self.time >= self.t_end:
+            return FINISHED
+        if self.n_steps >= self.max_steps:
+            return OUT_OF_STEPS
+        if self.needs_stretch or self.needs_restart:
+            return self.begin_stretch()
+
+        stop = self.stretch.end - self.system.origin
+        flag = self.system.api.CVode(self.system.cvode, stop, self.system.y, &self.clock, CV_ONE_STEP)
+        if flag < 0:
+            return FAILED
+        self.n_steps += 1
+        self.system.tolerance.note_step(self.clock - before, self.clock)
+        self.time = min(self.system.origin + self.clock, self.stretch.end)
+        if self.switches is not None and self.has_skipped_a_regime(before):
+            self.time = min(self.system.origin + self.clock, self.stretch.end)
+            self.needs_restart = True
+        elif flag == CV_TSTOP_RETURN:
+            self.end_stretch()
+        while self.n_sampled < self.n_times and self.times[self.n_sampled] < self.time:
+            self.sample(self.state_at(min(max(self.times[self.n_sampled] - self.system.origin, before), self.clock)))
+        if self.n_steps % REVIEW_STEPS == 0:
+            return self.review()
+        return STRUGGLING if self.system.is_struggling() else UNFINISHED
+
+    cdef Outcome begin_stretch(self) noexcept nogil:
+        self.stretch = Stretch(self.t_end, self.t_end)
+        if self.schedule is not None:
+            self.stretch = self.schedule.next(self.time, self.t_end)
+        self.system.last = self.stretch.last
+        if self.needs_restart:
+            if not self.system.restart(self.time, self.stretch.end - self.time):
+                return FAILED
+            self.reviewed_clock -= self.clock
+            self.clock = 0
+            if self.switches is not None:
+                self.read_switches(0, self.system.state, self.regime)
+        cdef double stop = self.stretch.end - self.system.origin
+        if stop - self.clock > INSTANT:
+            self.system.api.CVodeSetStopTime(self.system.cvode, stop)
+            self.needs_restart = self.needs_stretch = False
+        else:
+            self.end_stretch()
+        return UNFINISHED
+
+    cdef void end_stretch(self) noexcept nogil:
+        self.time = self.stretch.end
+        self.needs_stretch = True
+        self.needs_restart |= self.stretch.last < self.stretch.end
+
+    cdef bint has_skipped_a_regime(self, double before) noexcept nogil:
+        """Whether the last step passed through a setting of the switches that neither of its ends has.
+
+        The error test has not seen the laws there. If so, the clock and the state go back to where it begins.
+        """
+        cdef Py_ssize_t n = self.switches.n_outputs
+        self.read_switches(self.clock, self.system.state, self.next_regime)
+        if not differ(self.regime, self.next_regime, n):
+            return False
+        self.n_flips += 1
+        cdef double after = self.clock, middle = before + (after - before) / 2
+        cdef bint skipped = False
+        while before < middle < after:
+            self.read_switches(middle, self.state_at(middle), self.trial_regime)
+            if differ(self.regime, self.trial_regime, n):
+                after, skipped = middle, differ(self.next_regime, self.trial_regime, n)
+            else:
+                before = middle
+            middle = before + (after - before) / 2
+        self.regime, self.next_regime = self.next_regime, self.regime
+        if skipped:
+            self.clock = after
+            memcpy(self.system.state, self.state_at(after), self.system.n * sizeof(double))
+        return skipped
+
+    cdef void read_switches(self, double clock, const double* x, double* regime) noexcept nogil:
+        self.switches.evaluate(x, self.system.parameters, self.system.time_of(clock), self.scratch, regime)
+
+    cdef const double* state_at(self, double clock) noexcept nogil:
+        self.system.api.CVodeGetDky(self.system.cvode, clock, 0, self.system.sample)
+        return self.system.between
+
+    cdef void sample(self, const double* x) noexcept nogil:
+        cdef double* row = self.table + self.n_sampled * (self.n_species_sampled + self.outputs.n_outputs)
+        memcpy(row, x, self.n_species_sampled * sizeof(double))
+        self.outputs.evaluate(
+            x, self.system.parameters, self.times[self.n_sampled], self.scratch, row + self.n_species_sampled
+        )
+        self.n_sampled += 1
+
+    cdef Outcome review(self) noexcept nogil:
+        cdef double covered = self.clock - self.reviewed_clock, left = self.t_end - self.time
+        if 10 * self.n_flips > REVIEW_STEPS and covered < CHATTERING_SHARE * left:
+            return CHATTERING
+        cdef double usual = self.clock * REVIEW_STEPS / self.n_steps
+        if covered <= STALLED_SHARE * usual or (covered < SLOW_SHARE * usual and covered < HOPELESS_SHARE * left):
+            return STALLED
+        self.reviewed_clock, self.n_flips, self.system.bad_reaction = self.clock, 0, -1
+        return UNFINISHED
+
+
+cdef double seconds() noexcept nogil:
+    cdef timespec now
+    clock_gettime(CLOCK_MONOTONIC, &now)
+    return now.tv_sec + 1e-9 * now.tv_nsec

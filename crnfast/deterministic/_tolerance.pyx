@@ -1,0 +1,74 @@
+"""The error that a step may make in each species: rtol times its amount, plus an absolute part.
+
+Unless the caller gives it, the absolute part follows the species' own scale, and shrinks with the amount, so
+that a trace species keeps its leading digits.
+"""
+
+import numpy as np
+
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, fabs
+
+from crnfast._runtime._arrays cimport doubles
+
+# The absolute part is at most rtol times this share of the scale.
+cdef double SHARE_OF_SCALE = 1e-2
+# It is also at most the amount times rtol times this,
+cdef double TRACE_SLACK = 1e3
+cdef double LOOSEST_TRACE = 1e-3
+# but never below this share of its upper limit, nor what rounding leaves of the species' peak.
+cdef double DEPTH = 1e-20
+# A step below this share of the clock is stuck at a switch that a tiny tolerance will not let it cross.
+cdef double STUCK_STEP = 1e-12, MOST_LEEWAY = 1e4
+# An amount within this many tolerances below zero may be a true zero.
+cdef double OVERSHOOT = 1e3
+
+
+cdef class Tolerance:
+    def __init__(self, Py_ssize_t n, double rtol, atol):
+        """`atol` is None, a number or one for each species."""
+        self.n, self.rtol, self.is_automatic = n, rtol, atol is None
+        self.array = np.zeros(3 * n)
+        self.atol = doubles(self.array, 0)
+        self.peak, self.noise = self.atol + n, self.atol + 2 * n
+        if atol is not None:
+            self.array[:n] = atol
+
+    cdef void follow_scale(self, const double* x, const double* f, double span) noexcept nogil:
+        """A species' scale is its first amount. Failing that, it is the least of the others', or what it gains."""
+        cdef double least = INFINITY, scale
+        cdef Py_ssize_t i
+        if not self.is_automatic or self.atol[0]:
+            return
+        for i in range(self.n):
+            if x[i]:
+                least = min(least, fabs(x[i]))
+        for i in range(self.n):
+            scale = fabs(x[i]) if x[i] else min(least, fabs(f[i]) * span) if f[i] else least
+            self.atol[i] = max(self.rtol * SHARE_OF_SCALE * (scale if scale < INFINITY else 1), 1e-120)
+
+    cdef void weigh(self, const double* x, double* weights) noexcept nogil:
+        """The inverse of each tolerance."""
+        cdef const double* atol = self.atol
+        cdef const double* noise = self.noise
+        cdef double* peak = self.peak
+        cdef double size, rtol = self.rtol, step = self.step
+        cdef double trace = min(TRACE_SLACK * rtol, LOOSEST_TRACE), depth = DEPTH, rounding = DBL_EPSILON
+        cdef double leeway = self.leeway
+        cdef Py_ssize_t i
+        if not self.is_automatic:
+            depth, rounding, leeway = 1, 0, 0
+        for i in range(self.n):
+            size = fabs(x[i])
+            peak[i] = max(peak[i], size)
+            weights[i] = 1 / (
+                rtol * size + rounding * peak[i] + leeway * atol[i]
+                + min(atol[i], trace * size + depth * atol[i] + noise[i] * step)
+            )
+
+    cdef void note_step(self, double step, double clock) noexcept nogil:
+        self.step = step
+        self.leeway = min(max(10 * self.leeway, 1), MOST_LEEWAY) if step < STUCK_STEP * clock else 0
+
+    cdef bint is_overshoot(self, Py_ssize_t species, double amount) noexcept nogil:
+        return -OVERSHOOT * (self.rtol * self.peak[species] + self.atol[species]) < amount < 0

@@ -1,0 +1,107 @@
+"""Time courses of the rate equations."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crnfast._runtime.arguments import finite_number, real_array, whole_number
+from crnfast._runtime.progress import progress
+from crnfast.deterministic.solver import UNLIMITED, solve
+from crnfast.errors import ArgumentError, SimulationError
+from crnfast.model import Network
+from crnfast.model.definition import Floats
+from crnfast.results import Result, Start, Startable
+from crnfast.results.outputs import outputs_of
+from crnfast.results.span import checked_span
+from crnfast.results.start import origin_of
+from crnfast.rules import RuleModel, as_network
+
+LEAST_RTOL = 1e-14
+# Stands for an atol of 0, by which an absent species would have no room for error.
+LEAST_ATOL = 1e-120
+
+
+def integrate(
+    model: Network | RuleModel,
+    t_end: float | None = None,
+    *,
+    times: ArrayLike | None = None,
+    n_points: int | None = None,
+    rtol: float = 1e-8,
+    atol: ArrayLike | None = None,
+    max_steps: int | None = None,
+    parameters: Mapping[str, float] | None = None,
+    initial: Mapping[str, float] | None = None,
+    start: Startable | Start | None = None,
+    t_start: float | None = None,
+    outputs: Sequence[str] | None = None,
+) -> Result:
+    """Solves the rate equations of `model`, stiff or not, with the BDF method of CVODE.
+
+    Args:
+        t_end: The time to end at, not a duration.
+        times: When to sample. The last is the end unless `t_end` is given.
+        n_points: How many evenly spaced samples to take up to `t_end`; 101 by default.
+        rtol: The relative error allowed in a step.
+        atol: The absolute error allowed in a step: one number, or one for each species. By default it
+            follows each species' scale, in any units.
+        max_steps: Raise an error rather than take more steps.
+        parameters: Values that replace the model's for this call. Derived values follow.
+        initial: Initial amounts that replace the model's, or those of `start`.
+        start: A result, steady state or Simulator to continue from.
+        t_start: The time to start at; by default 0, or where `start` ended.
+        outputs: The species, observables or expressions to sample; by default all species and observables,
+            or a `RuleModel`'s observables.
+    """
+    network = as_network(model)
+    if outputs is None and isinstance(model, RuleModel):
+        outputs = tuple(network.observables) or None
+    if t_end is None and times is None:
+        raise ArgumentError("the run has no end; give t_end or times")
+    if not LEAST_RTOL <= (rtol := finite_number("rtol", rtol)) < 1:
+        raise ArgumentError(f"rtol must be at least {LEAST_RTOL:g} and below 1, not {rtol:g}")
+    absolute = None if atol is None else _checked_atol(atol, len(network.species))
+    limit = UNLIMITED if max_steps is None else whole_number("max_steps", max_steps, least=1)
+    state, t_start, leg, _ = origin_of(start, t_start, network)
+    values = network.values(parameters, initial, state=state)
+    columns = outputs_of(network, outputs)
+    _, t_end, grid, *_ = checked_span(
+        t_start, t_end, times, n_points, None, None, False, None, len(columns.names)
+    )
+
+    table = np.empty((len(grid), len(columns.names)))
+    with progress("integrating", t_end - t_start, "time units") as report:
+        end = solve(network, values, (t_start, t_end), grid, columns, table, rtol, absolute, limit, report)
+    if end.failure:
+        raise SimulationError(end.failure)
+    if end.time < t_end:
+        raise SimulationError(
+            f"{limit:,} steps reached only time {end.time:.9g} of {t_end:g}; raise max_steps"
+        )
+    return Result(
+        grid,
+        table,
+        columns.names,
+        network.species,
+        end.state,
+        t_end,
+        "t_end",
+        0,
+        (0, 0, leg),
+        "ode",
+        None,
+        None,
+        end.n_steps,
+    )
+
+
+def _checked_atol(atol: ArrayLike, n_species: int) -> Floats:
+    values = real_array("atol", atol)
+    if values.shape not in ((), (n_species,)):
+        raise ArgumentError(
+            f"atol has shape {values.shape}; give one number, or one for each of {n_species:,} species"
+        )
+    if not 0 <= values.min(initial=0) <= values.max(initial=0) < np.inf:
+        raise ArgumentError("atol must be finite and not negative")
+    return np.maximum(values, LEAST_ATOL)

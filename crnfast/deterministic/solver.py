@@ -1,0 +1,117 @@
+"""Takes a network through time with CVODE, and puts its failures into words."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from crnfast.deterministic._course import Course
+from crnfast.deterministic._tolerance import Tolerance
+from crnfast.deterministic.linear import LinearAlgebra
+from crnfast.deterministic.switches import Switches, find_switches
+from crnfast.expr import to_text
+from crnfast.expr.text import shortened
+from crnfast.model import Network, Values
+from crnfast.model.definition import Floats
+from crnfast.results.outputs import Outputs
+
+UNLIMITED = 2**62
+# When a run fails, an amount has blown up if it is this large, or would gain this many times itself in the
+# time that the run has taken.
+RUNAWAY_AMOUNT, RUNAWAY_GROWTH = 1e100, 1e6
+
+
+class Ending(NamedTuple):
+    time: float
+    state: Floats
+    n_sampled: int
+    n_steps: int
+    failure: str | None
+
+
+_prepared: WeakKeyDictionary[Network, tuple[LinearAlgebra, Switches]] = WeakKeyDictionary()
+
+
+def solve(
+    network: Network,
+    values: Values,
+    span: tuple[float, float],
+    times: Floats,
+    outputs: Outputs,
+    table: Floats,
+    rtol: float,
+    atol: float | Floats | None,
+    max_steps: int = UNLIMITED,
+    report: Callable[[float], object] = lambda elapsed: None,
+) -> Ending:
+    """Integrates from `values.initial` over `span`, and fills a row of `table` at each time reached."""
+    if network not in _prepared:
+        _prepared[network] = LinearAlgebra(network), find_switches(network)
+    algebra, switches = _prepared[network]
+    state = values.initial.copy()
+    if not len(state):
+        table[:] = [outputs.tape(state, values.parameters, time) for time in times]
+        return Ending(span[1], state, len(times), 0, None)
+    run = values, state, Tolerance(len(state), rtol, atol)
+    course = Course(algebra.system(*run), switches, *span, max_steps, times, table, outputs)
+    while (outcome := course.take_turn()) in ("", "struggling"):
+        if outcome:
+            course.use(algebra.successor(course.system, *run))
+        report(course.time - span[0])
+    failure = None
+    if outcome not in ("finished", "out_of_steps"):
+        failure = _failure(outcome, network, course, values, state, span[0])
+    return Ending(course.time, state, course.n_sampled, course.n_steps, failure)
+
+
+def advance(
+    network: Network,
+    values: Values,
+    x0: Floats,
+    times: Floats,
+    *,
+    rtol: float,
+    atol: float | Floats | None,
+    max_steps: int,
+) -> tuple[Floats, int, str | None]:
+    """From `x0` at `times[0]`: the states at the times reached, the steps taken, and any failure."""
+    times = np.ascontiguousarray(times, np.float64)
+    table = np.empty((len(times), len(x0)))
+    outputs = Outputs(network.species, len(x0), network.output_tape(()))
+    start = values._replace(initial=np.asarray(x0, np.float64))
+    ending = solve(network, start, (times[0], times[-1]), times, outputs, table, rtol, atol, max_steps)
+    return table[: ending.n_sampled], ending.n_steps, ending.failure
+
+
+def _failure(
+    outcome: str, network: Network, course: Course, values: Values, state: Floats, t_start: float
+) -> str:
+    when = f"at time {course.time:.9g}"
+    if outcome == "chattering":
+        return (
+            f"a law switches back and forth without end {when}, so the equations have no ordinary solution; "
+            "replace the jump with a steep smooth function, such as a Hill law"
+        )
+    largest = int(np.argmax(np.abs(state)))
+    size = abs(float(state[largest]))
+    if course.bad_flux is not None and size < RUNAWAY_AMOUNT:
+        reaction, flux, time = course.bad_flux
+        law = network.definition.law_of(reaction)
+        text = f", {shortened(to_text(law.expression))}," if law else ""
+        return (
+            f"{network.definition.rate_place(reaction, 'law' if law else 'flux')}{text} is {flux:g} at time "
+            f"{time:.9g}; guard its divisions, powers and logarithms with if(...)"
+        )
+    kinetics, rates, parameters = network.kinetics, values.rates.copy(), values.parameters.copy()
+    change = kinetics.each(state[None], rates, parameters, course.time, kinetics.stoichiometry)
+    gain = float(change[0, largest] * np.sign(state[largest])) * (course.time - t_start)
+    if size >= RUNAWAY_AMOUNT or gain > RUNAWAY_GROWTH * size:
+        return (
+            f"the solution blows up {when}: {network.species[largest]} has reached {state[largest]:.3g}; "
+            "end the run earlier, or check the reactions that make it"
+        )
+    return (
+        f"the integrator cannot go on {when}: even its shortest steps miss the tolerances; "
+        "look for a law that is singular there, or raise rtol or atol"
+    )

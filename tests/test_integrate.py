@@ -1,0 +1,220 @@
+import math
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+from scipy.linalg import expm
+
+import crnfast as cf
+from crnfast.errors import ArgumentError, SimulationError
+
+R = cf.Reaction
+
+
+def with_law(law, equation="0 -> X", **initial):
+    return cf.Network([R(equation, law=law)], initial=initial)
+
+
+def robertson(unit=1.0):
+    reactions = [
+        R("A -> B", rate=0.04),
+        R("2 B -> B + C", rate=3e7 / unit),
+        R("B + C -> A + C", rate=1e4 / unit),
+    ]
+    return cf.Network(reactions, initial={"A": unit})
+
+
+def failure_of(model, t_end):
+    with pytest.raises(SimulationError) as caught:
+        cf.integrate(model, t_end)
+    return str(caught.value), float(re.search(r"at time ([-+.e\d]*\d)", str(caught.value))[1])
+
+
+def test_the_result_is_like_that_of_simulate():
+    model = cf.Network(
+        [R("2 A -> B", rate="k")], parameters={"k": 1}, initial={"A": 2.5}, observables={"total": "A + 2 * B"}
+    )
+    r = cf.integrate(model, 4, parameters={"k": 0.5})
+    assert r.names == ("A", "B", "total")
+    assert r.times.tolist() == np.linspace(0, 4, 101).tolist()
+    assert r["A"] == pytest.approx(1 / (0.4 + r.times), 1e-6)
+    assert r["total"] == pytest.approx(2.5, 1e-13)
+    assert r.final_state.tolist() == r.values[-1, :2].tolist()
+    assert (r.method, r.status, r.t_final, r.seed, r.n_events, r.trace) == ("ode", "t_end", 4, None, 0, None)
+    assert f"{r.n_steps} steps" in repr(r)
+
+
+def test_times_outputs_and_continuing():
+    model = cf.Network([R("0 <-> X", rate=("k", 1))], parameters={"k": 10})
+    first = cf.integrate(model, 10, times=[0, 1, 1, 2], outputs=["2 * X + t"])
+    assert first.values[:, 0] == pytest.approx(20 * (1 - np.exp(-first.times)) + first.times, 1e-6)
+    second = cf.integrate(model, 20, n_points=2, start=first, parameters={"k": 100})
+    assert second.times.tolist() == [10, 20]
+    assert second["X"][-1] == pytest.approx(100 - (90 + 10 * math.exp(-10)) * math.exp(-10), 1e-7)
+    assert cf.simulate(model, 21, start=second, seed=1)["X"][0] == 100
+    assert cf.integrate(model, 0, initial={"X": 3})["X"].tolist() == [3] * 101
+    late = cf.integrate(model, 1e12 + 1, t_start=1e12, n_points=2)
+    assert late["X"][-1] == pytest.approx(10 * (1 - math.exp(-1)), 1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-24, 1e-12, 1, 1e12])
+def test_a_stiff_model_in_any_units(unit):
+    r = cf.integrate(robertson(unit), times=[40, 1e11])
+    assert r.values[0] / unit == pytest.approx([0.7158270687, 9.185534765e-6, 0.2841637457], rel=1e-6, abs=0)
+    assert r.values[1, :2] / unit == pytest.approx([2.083340150e-8, 8.333360770e-14], rel=1e-4, abs=0)
+    assert r.n_steps < 3000
+
+
+@pytest.mark.parametrize("initial", [0, 1e-12])
+def test_trace_species_beside_abundant_ones(initial):
+    reactions = [R("A -> A + B", rate=1e-24), R("B -> C", rate=3), R("C -> 0", rate=1)]
+    r = cf.integrate(cf.Network(reactions, initial={"A": 1e12, "B": initial}), 5, n_points=6)
+    matrix = np.array([[0, 0, 0], [1, -3, 0], [0, 3, -1]])
+    exact = np.array([expm(matrix * t) @ [1e-12, initial, 0] for t in r.times])
+    assert r.values[:, 1:] == pytest.approx(exact[:, 1:], rel=2e-5, abs=0)
+
+
+def test_growth_from_a_tiny_seed_and_a_long_decay():
+    model = cf.Network(
+        [R("A -> B", rate=1), R("B -> B + X", rate=1e-20), R("X -> 2 X", rate=1)], initial={"A": 1}
+    )
+    r = cf.integrate(model, times=[25, 50])
+    assert r["A"][0] == pytest.approx(math.exp(-25), rel=1e-3, abs=0)
+    assert r["X"][1] == pytest.approx(1e-20 * (math.cosh(50) - 1), 1e-3)
+
+
+def test_a_law_that_is_only_rounding_error():
+    reactions = [R("A <-> B", rate=(0.3, 0.7)), R("0 -> X", law="1 - A - B"), R("X -> 0", rate=1)]
+    r = cf.integrate(cf.Network(reactions, initial={"A": 1}), 100, max_steps=2000)
+    assert abs(r["X"]).max() < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("law", "total"),
+    [
+        ("t", 50),
+        ("if(t >= 4 and t < 4.01, 1000, 0)", 10),
+        ("if(t > 0, 1, 0)", 10),
+        ("if(t == 5, 1000, 1)", 10),
+        ("(abs(t - 7) < 1e-6) * 1e6", 2),
+        ("if(t - floor(t) < 0.001, 1000, 0)", 10),
+        ("if(sin(t) > cos(0.001), 1000, 0)", 4),
+        ("max(0, 1 - abs(t - 3) / 1e-4)", 1e-4),
+        ("exp(-((t - 4.3) / 0.001)^2)", 0.001 * math.sqrt(math.pi)),
+        ("1 + 1000 * (tanh((t - 4) / 1e-4) - tanh((t - 4.01) / 1e-4))", 30),
+        ("sin(t)^2 + cos(t)^2", 10),
+        ("if(t >= 4 and X < 5 and t < 4.01, 1000, 0)", 5),
+    ],
+)
+def test_pulses_in_time_are_not_stepped_over(law, total):
+    assert cf.integrate(with_law(law), 10, n_points=2)["X"][-1] == pytest.approx(total, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("law", "total"),
+    [
+        ("if(C > 0.52 and C < 0.53, 1000, 0)", 10),
+        ("if(abs(C - 0.525) < 0.005, 1000, 0)", 10),
+        ("if(C > 500, 1000, 0)", 5e5),
+        ("max(0, C - 999)", 0.5),
+        ("if(C + t > 1 and C + t < 1.02, 1000, 0)", 10),
+    ],
+)
+def test_switches_of_the_state_are_not_stepped_over(law, total):
+    model = cf.Network([R("0 -> C", rate=1), R("0 -> X", law=law)])
+    assert cf.integrate(model, 1000, n_points=2)["X"][-1] == pytest.approx(total, 1e-5)
+
+
+@pytest.mark.parametrize("n_more", [0, 10])
+def test_a_law_that_stops_being_stiff(n_more):
+    reactions = [R("0 -> C", rate=1), R("0 -> X", rate=1), R("X -> 0", law="if(C < 5, 1e15 * X, 0)")]
+    model = cf.Network(reactions, species=[f"x{i}" for i in range(n_more)])
+    assert cf.integrate(model, 10, atol=1e-8)["X"][-1] == pytest.approx(5, 1e-6)
+
+
+def test_fractional_powers_of_an_amount_that_vanishes():
+    r = cf.integrate(with_law("sqrt(X)", "X -> 0", X=4), 6)
+    assert r["X"] == pytest.approx(np.maximum(2 - r.times / 2, 0) ** 2, abs=1e-6)
+
+
+def test_amounts_are_not_clamped():
+    assert cf.integrate(with_law("1", "X -> 0", X=3), 5)["X"][-1] == pytest.approx(-2)
+
+
+@pytest.mark.parametrize(
+    ("model", "words", "time"),
+    [
+        (with_law("1 / X"), "1 / X, is inf", 0),
+        (with_law("if(t < 2, 1, ln(-X))"), "is nan", 2),
+        (
+            cf.Network([R("X -> 0", law="1"), R("0 -> Y", law="sqrt(X)")], initial={"X": 1}),
+            "sqrt(X), is nan",
+            1,
+        ),
+        (with_law("X^2", X=1), "blows up", 1),
+        (with_law("exp(X)"), "X", 1),
+        (with_law("100 * X", X=1), "blows up", 7.05),
+        (with_law("1 / (3 - t)"), "", 3),
+        (with_law("1 / X", "X -> 0", X=2), "cannot go on", 2),
+        (with_law("if(X < 1, 1, -1)"), "back and forth", 1),
+    ],
+)
+def test_failures_name_the_cause_and_the_time(model, words, time):
+    message, when = failure_of(model, 10)
+    assert words in message
+    assert when == pytest.approx(time, 1e-2)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"t_end": -1},
+        *({"t_end": 1, name: x} for name in ("rtol", "atol") for x in (-1, math.nan)),
+        {"t_end": 1, "atol": [1, 2]},
+    ],
+)
+def test_bad_options(options):
+    with pytest.raises(ArgumentError):
+        cf.integrate(robertson(), **options)
+
+
+def test_a_limit_on_steps():
+    with pytest.raises(SimulationError, match="10 steps reached only"):
+        cf.integrate(robertson(), 100, max_steps=10)
+
+
+def test_models_in_which_nothing_happens():
+    assert cf.integrate(cf.Network([], species=["A"], initial={"A": 2}), 1e9)["A"][-1] == 2
+    assert cf.integrate(cf.Network([]), 1).values.shape == (101, 0)
+
+
+def test_threads_share_a_model():
+    model = robertson()
+    with ThreadPoolExecutor(4) as pool:
+        runs = list(pool.map(lambda _: cf.integrate(model, 1e5).values, range(8)))
+    assert all((run == runs[0]).all() for run in runs)
+
+
+def test_a_rule_network_agrees_with_scipy(reference_data):
+    model = cf.load(reference_data / "benchmarks/egfr_net.net")
+    ode = model.ode()
+    exact = solve_ivp(ode.fun, (0, 30), ode.y0, "LSODA", jac=ode.jac, rtol=1e-10, atol=1e-10).y[:, -1]
+    assert cf.integrate(model, 30).final_state == pytest.approx(exact, 1e-5)
+
+
+def test_ctrl_c(interrupted):
+    cycle = "cf.Network([cf.Reaction('0 -> X', law='Y'), cf.Reaction('Y -> 0', law='X - sin(t)')])"
+    assert b"KeyboardInterrupt" in interrupted(f"cf.integrate({cycle}, 1e9)")
+
+
+def test_the_command(command, tmp_path):
+    path = tmp_path / "decay.net"
+    path.write_text("begin species\n1 A() 2.5\nend species\nbegin reactions\n1 1 0 1\nend reactions\n")
+    done = command("simulate", path, "--method", "ode", "--times", 1, "--rtol", 1e-10)
+    assert float(re.split(r"[,\s]+", done.stdout.strip())[-1]) == pytest.approx(2.5 / math.e, 1e-8)
+    assert "steps" in done.stderr
+    assert "--seed is for" in command("simulate", path, "--method", "ode", "--t-end", 1, "--seed", 1).stderr
+    assert "--rtol needs" in command("simulate", path, "--t-end", 1, "--rtol", 1).stderr
