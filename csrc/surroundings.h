@@ -18,19 +18,18 @@ typedef struct {
 typedef struct {
     const void *events;
     int width;
-    size_t n_events;
     const uint32_t *columns; /* By event type. */
-    /* Room for `n_events` + 3 frames + CRN_SLACK values in each. */
+    /* Room for the events + 3 frames + CRN_SLACK values in each. */
     int32_t *started;
     float *flank, *response, *squares, *smooth;
 } crn_surroundings;
 enum { CRN_SLACK = 64 };
 
 typedef struct {
-    double n_windows, sum_of_squares, largest_weight;
+    double n_windows, sum_of_squares, sum_of_fourths;
 } crn_weights;
 
-/* Adds to `sums` (columns x CRN_SUMS) and `weights` the windows at the ascending `starts` whose frames fit. */
+/* Adds to `sums` (columns x CRN_SUMS) and `weights` the frames at the ascending `starts`. */
 CRN_DISPATCHED(void, crn_add_surroundings, (piece, frame, starts, n_starts, sums, weights),
                const crn_surroundings *piece, const crn_frame *frame, const int64_t *starts, size_t n_starts,
                double *sums, crn_weights *weights)

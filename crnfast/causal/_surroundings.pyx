@@ -22,7 +22,6 @@ cdef extern from "surroundings.h" nogil:
     ctypedef struct crn_surroundings:
         const void* events
         int width
-        size_t n_events
         const uint32_t* columns
         int32_t* started
         float* flank
@@ -43,13 +42,13 @@ def add_surroundings(
     events, const uint32_t[::1] columns, frame, const int64_t[::1] starts, const int64_t[:, ::1] bounds,
     double[:, :, ::1] sums, double[:, ::1] weights,
 ):
-    """Adds to each row of `sums` and `weights` the windows at the `starts` between that row's two `bounds`."""
+    """Adds to each row of `sums` and `weights` the frames at the `starts` between that row's two `bounds`."""
     cdef crn_frame shape = crn_frame(frame.span, frame.offset, frame.length, frame.reach)
     size = len(events) + 3 * frame.size + CRN_SLACK
     require_memory(20 * size, "the surroundings of such long windows", "use shorter windows or a shorter reach")
     cdef float[:, ::1] room = np.empty((5, size), np.float32)
     cdef crn_surroundings piece = crn_surroundings(
-        address(events), events.itemsize, len(events), &columns[0],
+        address(events), events.itemsize, &columns[0],
         <int32_t*> &room[0, 0], &room[1, 0], &room[2, 0], &room[3, 0], &room[4, 0],
     )
     cdef Py_ssize_t row
@@ -63,25 +62,28 @@ def add_surroundings(
 
 
 def positions_by_row(const event_t[::1] events, const uint32_t[::1] rows, uint32_t n_rows):
-    """The positions of the events whose type has a row below `n_rows`, by row, and where each row's begin."""
-    positions, edges = np.empty(len(events), np.int64), np.zeros(n_rows + 2, np.int64)
-    cdef int64_t[::1] out = positions, ends = edges
+    """The positions of the events whose type has a row below `n_rows`, by row, and each row's two bounds."""
+    positions, slices = np.empty(len(events), np.int64), np.zeros((n_rows, 2), np.int64)
+    cdef int64_t[::1] out = positions
+    cdef int64_t[:, ::1] bounds = slices
     cdef uint32_t[::1] kept = np.empty(len(events) + 1, np.uint32)
-    cdef Py_ssize_t i, n_kept = 0
+    cdef Py_ssize_t i, n_kept = 0, done = 0
     cdef uint32_t row
     with nogil:
         for i in range(events.shape[0]):
             kept[n_kept] = i
             n_kept += rows[events[i]] < n_rows
         for i in range(n_kept):
-            ends[rows[events[kept[i]]] + 2] += 1
+            bounds[rows[events[kept[i]]], 1] += 1
         for row in range(n_rows):
-            ends[row + 2] += ends[row + 1]
+            bounds[row, 0] = done
+            done += bounds[row, 1]
+            bounds[row, 1] = bounds[row, 0]
         for i in range(n_kept):
-            row = rows[events[kept[i]]] + 1
-            out[ends[row]] = kept[i]
-            ends[row] += 1
-    return positions[:n_kept], edges[:n_rows + 1]
+            row = rows[events[kept[i]]]
+            out[bounds[row, 1]] = kept[i]
+            bounds[row, 1] += 1
+    return positions[:n_kept], slices
 
 
 def shuffle_blocks(event_t[::1] events, Py_ssize_t block, uint64_t state):

@@ -1,56 +1,25 @@
 """A query's responses set against shuffled traces."""
 
-from collections.abc import Iterator
 from functools import cached_property
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crnfast._runtime.arguments import whole_number
-from crnfast.causal import gathering, surroundings
-from crnfast.causal.gathering import bundled, walk_all
+from crnfast.causal.comparisons import local_totals, whole_totals
 from crnfast.causal.plan import Plan
 from crnfast.causal.responses import shuffled_fractions
 from crnfast.causal.shuffling import Shuffle, Shuffler, checked_shuffle
+from crnfast.causal.significance import pvalues, qvalues
 from crnfast.causal.statements import change_in_words, small_number
-from crnfast.causal.surroundings import (
-    LARGEST_WEIGHT,
-    LONGEST_REACH,
-    N_WINDOWS,
-    OBSERVED,
-    SUM_OF_SQUARES,
-    Frame,
-    Reals,
-    Sums,
-    default_reach,
-    expected_counts,
-    local_scores,
-    pvalues,
-    qvalues,
-    scores,
-)
+from crnfast.causal.surroundings import LONGEST_REACH, REACH_PER_EVENT, Frame, Integers, Reals, default_reach
 from crnfast.errors import ArgumentError, TooLargeError
 from crnfast.tables import printable
 from crnfast.trace.histogram import counted
 from crnfast.trace.stores import read_only
-from crnfast.trace.threads import in_order
-from crnfast.trace.walk import Piece
-
-Starts = NDArray[np.int64]
 
 PRINTED_TYPES = 10
 PRINTED_FDR = 0.05
-
-
-class Totals(NamedTuple):
-    """By event type, over all the selected windows."""
-
-    n_selected: int
-    observed: Reals
-    expected: Reals
-    z: Reals
 
 
 class Baseline:
@@ -73,7 +42,7 @@ class Baseline:
         self.reach = _checked_reach(plan, shuffle, reach)
         self._shuffler = Shuffler(self.reach and plan.length + 2 * self.reach, shuffles, seed)
         self._frame = Frame(plan.length, plan.response.offset, plan.response.length, self.reach or 0)
-        totals = (_local_totals if self.reach else _whole_totals)(plan, self._frame)
+        totals = (local_totals if self.reach else whole_totals)(plan, self._frame)
         self.n_selected = totals.n_selected
         per_window = 1 / totals.n_selected if totals.n_selected else np.nan
         self.observed = read_only(totals.observed * per_window)
@@ -101,7 +70,7 @@ class Baseline:
         return shuffled_fractions([[self._plan]], self._shuffler)
 
     @property
-    def ranking(self) -> NDArray[np.int64]:
+    def ranking(self) -> Integers:
         """The ids of the types that are observed or expected, by falling evidence and then by count."""
         order = np.lexsort((-self.observed, -np.abs(self.z)))
         return order[self._is_seen[order]]
@@ -153,8 +122,8 @@ class Baseline:
 
 
 def _checked_reach(plan: Plan, shuffle: Shuffle, reach: int | None) -> int | None:
-    if plan.length > LONGEST_REACH // surroundings.REACH_PER_EVENT and plan.n_windows:
-        longest = LONGEST_REACH // surroundings.REACH_PER_EVENT
+    if plan.length > LONGEST_REACH // REACH_PER_EVENT and plan.n_windows:
+        longest = LONGEST_REACH // REACH_PER_EVENT
         raise TooLargeError(f"a baseline takes windows of up to {longest:,} events; use shorter ones")
     if shuffle == "whole":
         if reach is not None:
@@ -163,68 +132,3 @@ def _checked_reach(plan: Plan, shuffle: Shuffle, reach: int | None) -> int | Non
     if reach is None:
         return default_reach(plan.traces, plan.length)
     return whole_number("reach", reach, plan.length, LONGEST_REACH)
-
-
-def _local_totals(plan: Plan, frame: Frame) -> Totals:
-    total = _new_sums(plan, frame)
-    for _, sums, _ in _bundles(plan, frame):
-        total.absorb(sums)
-    (found,), (weights,) = total.sums[:, : plan.widest.n_types], total.weights
-    z = local_scores(frame, found, weights)
-    return Totals(int(weights[N_WINDOWS]), found[:, OBSERVED], expected_counts(frame, found), z)
-
-
-def _whole_totals(plan: Plan, frame: Frame) -> Totals:
-    """The mean and variance of a weighted sum of events, when each trace's events are permuted."""
-    total, n_types = _new_sums(plan, frame), plan.widest.n_types
-    n_selected, squares = np.zeros((2, len(plan.traces)))
-    recent: dict[int, Starts] = {}
-    for index, sums, edges in _bundles(plan, frame):
-        total.absorb(sums)
-        n_selected[index] += sums.weights[0, N_WINDOWS]
-        squares[index] += sums.weights[0, SUM_OF_SQUARES]
-        # Responses of different pieces may overlap, which the squares within each piece leave out.
-        for first, last in edges:
-            ends = recent.get(index, first[:0]) + frame.length
-            n_inside = first.searchsorted(ends)
-            squares[index] += 2 * (n_inside * ends - np.append(0, first.cumsum())[n_inside]).sum()
-            recent = {index: np.append(ends[ends > last[-1]] - frame.length, last)}
-    expected, variance = np.zeros((2, n_types))
-    for index in np.flatnonzero(n_selected).tolist():
-        trace, weight = plan.traces[index], n_selected[index] * frame.length
-        shares = np.pad(trace.counts, (0, n_types - trace.n_types)) / len(trace)
-        expected += weight * shares
-        variance += shares * (1 - shares) * (squares[index] - weight**2 / len(trace))
-    observed = total.sums[0, :n_types, OBSERVED]
-    z = scores(observed - expected, variance, total.weights[0, LARGEST_WEIGHT])
-    return Totals(int(n_selected.sum()), observed, expected, z)
-
-
-def _new_sums(plan: Plan, frame: Frame) -> Sums:
-    return Sums(frame, 1, np.arange(plan.widest.n_types, dtype=np.uint32))
-
-
-def _bundles(plan: Plan, frame: Frame) -> Iterator[tuple[int, Sums, list[tuple[Starts, Starts]]]]:
-    """A trace's index, the sums of some pieces, and the selected starts near the two ends of each."""
-    test = plan.condition.test(plan.widest, plan.query.length)
-
-    def work(bundle: list[tuple[int, Piece]]) -> tuple[int, Sums, list[tuple[Starts, Starts]]]:
-        sums, edges = _new_sums(plan, frame), []
-        for _, piece in bundle:
-            first = -(piece.start + frame.margin) % plan.stride
-            selected = test(piece.part(frame.margin + plan.query.offset, plan.query.length))
-            starts = np.flatnonzero(selected[first :: plan.stride]) * plan.stride + (first + frame.margin)
-            if len(starts):
-                sums.add(piece.events, starts, np.array([[0, len(starts)]]))
-                edges.append((piece.start + starts[: frame.length], piece.start + starts[-frame.length :]))
-        return bundle[0][0], sums, edges
-
-    pieces = walk_all(
-        plan.traces, frame.size, 1, "comparing", max(surroundings.PIECE_EVENTS, 32 * frame.size)
-    )
-    bundles = (
-        bundle
-        for _, own in groupby(pieces, lambda each: each[0])
-        for bundle in bundled(own, gathering.BUNDLE_EVENTS)
-    )
-    return in_order(work, bundles, plan.threads)

@@ -1,27 +1,16 @@
 """Scans rules and clusters for those that are followed by more or less of another than chance would give."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crnfast._runtime.arguments import finite_number, whole_number
-from crnfast.causal.followers import affordable_shares, follow, steps_of
+from crnfast.causal.followers import Followers, Groups, Tests
 from crnfast.causal.plan import Traces, checked_traces, widest
+from crnfast.causal.significance import pvalues, qvalues
 from crnfast.causal.statements import Discoveries, Statement
-from crnfast.causal.surroundings import (
-    N_WINDOWS,
-    OBSERVED,
-    Frame,
-    Reals,
-    default_reach,
-    expected_counts,
-    local_scores,
-    pvalues,
-    qvalues,
-)
+from crnfast.causal.surroundings import Frame, Integers, Reals, default_reach
 from crnfast.errors import ArgumentError
 from crnfast.trace import Trace
 from crnfast.trace.clusters import checked_method, cluster_edges, frequency_order
@@ -34,49 +23,12 @@ LEAST_COUNT = 5
 MOST_RULES = 5000
 LONGEST_WITHIN = 100_000
 
-# A test that might pass. Causes and effects are indices of `Groups.members`.
-TEST = np.dtype(
-    [(name, np.int64) for name in ("cause", "effect", "within", "support")]
-    + [(name, np.float64) for name in ("observed", "expected", "z")]
-)
-
-
-class Groups:
-    """The causes and effects to try: first single rules, and then clusters of several."""
-
-    def __init__(self, counts: NDArray[np.int64], clusters: Sequence[list[int]]) -> None:
-        rules = frequency_order(counts)[: min(MOST_RULES, np.count_nonzero(counts >= LEAST_COUNT))]
-        clusters = [
-            each for each in clusters if len(each) > 1 and LEAST_COUNT <= counts[each].sum() < counts.sum()
-        ]
-        self.n_rules = len(rules)
-        self.members: list[list[int]] = [*rules[:, np.newaxis].tolist(), *clusters]
-        self.counts = np.array([counts[each].sum() for each in self.members], np.int64)
-        # A column for each rule, then one for each cluster's other members, and one for the rest.
-        self.columns = np.full(len(counts), len(self.members), np.uint32)
-        for index, cluster in enumerate(clusters, self.n_rules):
-            self.columns[cluster] = index
-        # For each group, the cluster that holds it. For a cluster, or a rule in none, that is past the end.
-        self.holder = np.append(self.columns[rules], [len(self.members)] * len(clusters)).astype(np.int64)
-        self.columns[rules] = np.arange(self.n_rules)
-        self._held = [
-            np.flatnonzero(self.holder == index) for index in range(self.n_rules, len(self.members))
-        ]
-
-    def totals(self, by_column: Reals) -> Reals:
-        """Sums by column as sums by group."""
-        totals = np.zeros((len(self.members), by_column.shape[1]))
-        totals[: len(by_column)] = by_column[: len(totals)]
-        for index, held in enumerate(self._held, self.n_rules):
-            totals[index] += by_column.take(held, axis=0).sum(axis=0)
-        return totals
-
 
 def discover(
     traces: Traces,
     *,
     fdr: float = 0.05,
-    within: int | Iterable[int] = (1, 5, 25),
+    within: int | Iterable[int] = (1, 2, 5, 10, 25),
     clusters: Iterable[Iterable[int | str]] | None = None,
     by_rule: bool = True,
     exhaustive: bool = False,
@@ -97,53 +49,51 @@ def discover(
     counts = np.zeros(len(names), np.int64)
     for trace in listed:
         counts[: trace.n_types] += trace.counts
-    groups = Groups(
+    groups = _groups(
         counts, _automatic(counts) if clusters is None else given_clusters(widest(listed), clusters)
     )
     frames, notes = _frames(listed, within)
-    if not frames or not groups.members:
+    if not frames or not len(groups):
         return Discoveries([], fdr, 0, [])
-    if n_left_out := int(np.count_nonzero(counts)) - groups.n_rules:
-        why = (
-            f"beyond the commonest {MOST_RULES:,}"
-            if groups.n_rules == MOST_RULES
-            else f"of under {LEAST_COUNT} events"
-        )
-        notes.append(f"Not tested singly: {counted(n_left_out, 'rule')} {why}.")
-
-    # A pair is judged by its best length, so its p-value is multiplied by the number of lengths.
-    least_z = -NormalDist().inv_cdf(max(fdr / len(frames) / 2, 1e-300))
-    found, is_sampled = [np.empty(0, TEST)], np.zeros(len(groups.members), bool)
-    for frame in frames:
-        steps = steps_of(listed, frame, groups.counts)
-        shares = np.ones(len(steps)) if exhaustive else affordable_shares(steps)
-        is_sampled |= shares < 1
-        for kind in slice(groups.n_rules), slice(groups.n_rules, None):
-            rows = follow(
-                listed, frame, groups.members[kind], groups.columns, steps[kind], shares[kind], seed, threads
-            )
-            found += _tests(frame, groups, enumerate(rows, kind.start or 0), least_z)
-    if is_sampled.any():
-        notes.append(
-            f"For {counted(int(is_sampled.sum()), 'common cause')}, a sample from all along the trace "
-            "was used; each statement gives its number of cases."
-        )
-
-    n_tests = len(groups.members) ** 2
-    tests = _most_telling(np.concatenate(found), groups)
-    p = np.minimum(1, len(frames) * pvalues(tests["z"]))
-    q = qvalues(p, n_tests)
+    scans = [Followers(listed, frame, groups, counts, exhaustive, seed, threads) for frame in frames]
+    tests, p, q = _passing(scans, groups, fdr)
     named = [tuple(names[each] for each in members) for members in groups.members]
     statements = (
         Statement(named[cause], named[effect], length, observed, expected, support, z, pvalue, qvalue)
         for (cause, effect, length, support, observed, expected, z), pvalue, qvalue in zip(
-            *(each[q <= fdr].tolist() for each in (tests, p, q)), strict=True
+            tests.tolist(), p.tolist(), q.tolist(), strict=True
         )
     )
-    return Discoveries(statements, fdr, n_tests, notes)
+    return Discoveries(statements, fdr, len(groups) ** 2, notes + _omissions(scans, groups, counts))
 
 
-def _automatic(counts: NDArray[np.int64]) -> list[list[int]]:
+def _passing(scans: Sequence[Followers], groups: Groups, fdr: float) -> tuple[Tests, Reals, Reals]:
+    """The tests to report, with their p-values and q-values."""
+
+    def adjusted(tests: Tests) -> tuple[Tests, Reals, Reals]:
+        # A pair is judged by its best length, so its p-value is multiplied by the number of lengths.
+        p = np.minimum(1, len(scans) * pvalues(tests["z"]))
+        q = qvalues(p, len(groups) ** 2)
+        return tests[q <= fdr], p[q <= fdr], q[q <= fdr]
+
+    least_z = -NormalDist().inv_cdf(max(fdr / len(scans) / 2, 1e-300))
+    # The later steps only weaken or drop tests, so they need see none that fails here.
+    hopeful = adjusted(np.concatenate([tests for scan in scans for tests in scan.tests(least_z)]))[0]
+    checked = [
+        tests for scan in scans for tests in scan.recurrent(hopeful[hopeful["within"] == scan.frame.length])
+    ]
+    return adjusted(_most_telling(np.concatenate([hopeful[:0], *checked]), groups))
+
+
+def _groups(counts: Integers, clusters: Iterable[list[int]]) -> Groups:
+    rules = frequency_order(counts)[: min(MOST_RULES, np.count_nonzero(counts >= LEAST_COUNT))]
+    several = [
+        each for each in clusters if len(each) > 1 and LEAST_COUNT <= counts[each].sum() < counts.sum()
+    ]
+    return Groups([*rules[:, np.newaxis].tolist(), *several], len(counts))
+
+
+def _automatic(counts: Integers) -> list[list[int]]:
     """The clusters of `Trace.clusters`, for the counts of several traces."""
     order = frequency_order(counts)
     edges = cluster_edges(counts[order], *checked_method("gap", None))
@@ -165,24 +115,23 @@ def _frames(traces: Sequence[Trace], within: int | Iterable[int]) -> tuple[list[
     ]
 
 
-def _tests(
-    frame: Frame, groups: Groups, rows: Iterable[tuple[int, tuple[Reals, Reals]]], least_z: float
-) -> Iterator[NDArray[Any]]:
-    for cause, (by_column, weights) in rows:
-        sums, support = groups.totals(by_column), weights[N_WINDOWS]
-        z = local_scores(frame, sums, weights)
-        if len(effects := np.flatnonzero(np.abs(z) >= least_z)):
-            tests = np.empty(len(effects), TEST)
-            tests["cause"], tests["effect"], tests["z"] = cause, effects, z[effects]
-            tests["within"], tests["support"] = frame.length, support
-            tests["observed"] = sums[effects, OBSERVED] / support
-            tests["expected"] = expected_counts(frame, sums[effects]) / support
-            yield tests
+def _omissions(scans: Sequence[Followers], groups: Groups, counts: Integers) -> list[str]:
+    notes = []
+    if n_left_out := int(np.count_nonzero(counts)) - groups.n_rules:
+        is_full = groups.n_rules == MOST_RULES
+        why = f"beyond the commonest {MOST_RULES:,}" if is_full else f"of under {LEAST_COUNT} events"
+        notes.append(f"Not tested singly: {counted(n_left_out, 'rule')} {why}.")
+    if n_sampled := int(np.count_nonzero(np.min([scan.shares for scan in scans], axis=0) < 1)):
+        notes.append(
+            f"For {counted(n_sampled, 'common cause')}, a sample from all along the trace was used; "
+            "each statement gives its number of cases."
+        )
+    return notes
 
 
-def _most_telling(tests: NDArray[Any], groups: Groups) -> NDArray[Any]:
+def _most_telling(tests: Tests, groups: Groups) -> Tests:
     """Each pair's best test by falling evidence, without those of a cluster that a member makes better."""
-    base = len(groups.members) + 1
+    base = len(groups) + 1
     tests = tests[np.argsort(-np.abs(tests["z"]), kind="stable")]
     tests = tests[np.sort(np.unique(tests["cause"] * base + tests["effect"], return_index=True)[1])]
     cause, effect, holder = tests["cause"], tests["effect"], groups.holder

@@ -1,95 +1,174 @@
-"""Sums the events in and around the windows that follow each of many causes."""
+"""Tests what follows each of many causes, for one length of response."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast.causal import gathering
 from crnfast.causal._surroundings import positions_by_row
-from crnfast.causal.gathering import gather, walk_all
-from crnfast.causal.surroundings import N_SUMS, PIECE_EVENTS, Frame, Reals, Sums
+from crnfast.causal.significance import expected_counts, local_scores, recurring
+from crnfast.causal.surroundings import (
+    N_FOLDS,
+    N_SUMS,
+    N_WINDOWS,
+    OBSERVED,
+    Frame,
+    Integers,
+    Reals,
+    Sums,
+    collect,
+    stretch_of,
+)
 from crnfast.trace import Trace
 from crnfast.trace.walk import Piece
 
 # A step weighs one event for one cause. Causes are sampled to keep each window length within this.
-MOST_STEPS = 1 << 30
-# Short enough for Ctrl-C to wait for.
-STEPS_PER_BUNDLE = 1 << 24
+MOST_STEPS = 1 << 29
 # Causes whose sums would take more memory than this, in each thread, wait for another pass.
 BYTES_PER_PASS = 1 << 26
-# Where few events are weighed, the cache is no concern and longer pieces take fewer calls.
-SPARSE_PIECE_EVENTS = 1 << 18
+
+# Causes and effects are indices of groups.
+TEST = np.dtype(
+    [(name, np.int64) for name in ("cause", "effect", "within", "support")]
+    + [(name, np.float64) for name in ("observed", "expected", "z")]
+)
+Tests = NDArray[Any]
+
+
+class Groups:
+    """Causes or effects: first single rules, and then clusters of several that do not overlap."""
+
+    def __init__(self, members: Sequence[list[int]], n_types: int) -> None:
+        self.members = members
+        self.n_rules = sum(len(each) == 1 for each in members)
+        rules = [each[0] for each in members[: self.n_rules]]
+        clusters = range(self.n_rules, len(members))
+        # A column for each rule, then one for each cluster's other members, and one for the rest.
+        self.columns = np.full(n_types, len(members), np.uint32)
+        for index in clusters:
+            self.columns[members[index]] = index
+        # For each group, the cluster that holds it. For a cluster, or a rule in none, that is past the end.
+        self.holder = np.append(self.columns[rules], [len(members)] * len(clusters)).astype(np.int64)
+        self.columns[rules] = np.arange(self.n_rules)
+        self._held = [np.flatnonzero(self.holder == index) for index in clusters]
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def only(self, indices: Integers) -> "Groups":
+        return Groups([self.members[each] for each in indices], len(self.columns))
+
+    def totals(self, by_column: Reals) -> Reals:
+        """Turns sums whose last axis but one is by column into sums by group."""
+        totals = np.zeros((*by_column.shape[:-2], len(self), N_SUMS))
+        totals[..., : by_column.shape[-2], :] = by_column[..., : len(self), :]
+        for index, held in enumerate(self._held, self.n_rules):
+            totals[..., index, :] += by_column.take(held, axis=-2).sum(axis=-2)
+        return totals
 
 
 class Followers:
-    """`rows` gives each event type's cause, of which about `shares` of the events are used."""
+    """`shares` is about how much of each group's events is used as a cause."""
 
-    def __init__(self, sums: Sums, rows: NDArray[np.uint32], shares: Reals, seed: int) -> None:
-        self.sums, self._rows, self._shares, self._seed = sums, rows, shares, seed
+    def __init__(
+        self,
+        traces: Sequence[Trace],
+        frame: Frame,
+        groups: Groups,
+        counts: Integers,
+        exhaustive: bool,
+        seed: int,
+        threads: int | None,
+    ) -> None:
+        self.frame = frame
+        self._traces, self._groups, self._seed, self._threads = traces, groups, seed, threads
+        n_events = sum(map(len, traces))
+        steps = np.minimum(
+            np.array([counts[each].sum() for each in groups.members]) * float(frame.size), n_events
+        )
+        self.shares = np.ones(len(steps)) if exhaustive else _affordable_shares(steps)
+        self._steps_per_event = steps * self.shares / n_events
 
-    def add(self, piece: Piece) -> None:
-        margin = self.sums.frame.margin
-        starts, edges = positions_by_row(piece.part(margin, 1).events, self._rows, len(self._shares))
-        first, count = edges[:-1], np.diff(edges)
-        if (self._shares < 1).any():
-            # Consecutive events of a cause share their surroundings, so they are the cheapest sample.
-            rounding, place = np.random.default_rng([self._seed, piece.start]).random((2, len(count)))
-            kept = np.minimum(count, (self._shares * count + rounding).astype(np.int64))
-            first, count = first + (place * (count - kept + 1)).astype(np.int64), kept
-        self.sums.add(piece.events, starts + margin, np.column_stack([first, first + count]))
+    def tests(self, least_z: float) -> Iterator[Tests]:
+        """The pairs of groups whose z-score, before any check that it recurs, is `least_z` or beyond."""
+        groups = self._groups
+        per_pass = max(1, BYTES_PER_PASS // (8 * N_SUMS * len(groups)))
+        for kind in np.split(np.arange(len(groups)), [groups.n_rules]):
+            for first in range(0, len(kind), per_pass):
+                causes = kind[first : first + per_pass]
+                found = self._pass(self.frame, causes, groups, None)
+                for cause, by_column, weights in zip(causes, found.sums[0], found.weights[0], strict=True):
+                    yield self._row(cause, groups.totals(by_column), weights, least_z)
 
-    def n_keys(self) -> float:
-        return 0
+    def recurrent(self, tests: Tests) -> Iterator[Tests]:
+        """The tests, in order of cause, with their z-scores lowered where they do not recur."""
+        frame = self.frame.closer()
+        for batch in self._batches(tests):
+            causes = np.array([own["cause"][0] for own in batch])
+            effects = np.unique(np.concatenate(batch)["effect"])
+            groups = self._groups.only(effects)
+            found = self._pass(frame, causes, groups, stretch_of(self._traces, frame))
+            for row, own in enumerate(batch):
+                folds = groups.totals(found.sums[:, row])[:, effects.searchsorted(own["effect"])]
+                own["z"] = recurring(frame, own["z"], folds)
+                yield own
 
-    def absorb(self, other: "Followers") -> None:
-        self.sums.absorb(other.sums)
+    def _row(self, cause: int, sums: Reals, weights: Reals, least_z: float) -> Tests:
+        z, support = local_scores(self.frame, sums, weights), weights[N_WINDOWS]
+        effects = np.flatnonzero(np.abs(z) >= least_z)
+        tests = np.empty(len(effects), TEST)
+        if len(effects):
+            tests["cause"], tests["effect"], tests["z"] = cause, effects, z[effects]
+            tests["within"], tests["support"] = self.frame.length, support
+            tests["observed"] = sums[effects, OBSERVED] / support
+            tests["expected"] = expected_counts(self.frame, sums[effects]) / support
+        return tests
+
+    def _batches(self, tests: Tests) -> Iterator[list[Tests]]:
+        """The tests of each cause, in batches that fit one pass. A rule and its cluster cannot share one."""
+        batch: list[Tests] = []
+        effects: set[int] = set()
+        for own in np.split(tests, np.flatnonzero(np.diff(tests["cause"])) + 1) if len(tests) else []:
+            is_full = 8 * N_SUMS * N_FOLDS * len(batch) * (len(effects) + len(own)) > BYTES_PER_PASS
+            if batch and (is_full or batch[0]["cause"][0] < self._groups.n_rules <= own["cause"][0]):
+                yield batch
+                batch, effects = [], set()
+            batch.append(own)
+            effects.update(own["effect"].tolist())
+        if batch:
+            yield batch
+
+    def _pass(self, frame: Frame, causes: Integers, effects: Groups, stretch: int | None) -> Sums:
+        shares = self.shares[causes]
+        is_sampled = (shares < 1).any()
+        rows = np.full(len(effects.columns), len(causes), np.uint32)
+        for row, cause in enumerate(causes):
+            rows[self._groups.members[cause]] = row
+
+        def find(piece: Piece) -> tuple[Integers, Integers]:
+            starts, bounds = positions_by_row(piece.part(frame.margin, 1).events, rows, len(causes))
+            if is_sampled:
+                # Consecutive events of a cause share their surroundings, so they are the cheapest sample.
+                rounding, place = np.random.default_rng([self._seed, piece.start]).random((2, len(causes)))
+                count = bounds[:, 1] - bounds[:, 0]
+                kept = np.minimum(count, (shares * count + rounding).astype(np.int64))
+                bounds[:, 0] += (place * (count - kept + 1)).astype(np.int64)
+                bounds[:, 1] = bounds[:, 0] + kept
+            return starts, bounds
+
+        return collect(
+            lambda: Sums(frame, find, len(causes), effects.columns, stretch),
+            self._traces,
+            frame,
+            self._threads,
+            steps_per_event=self._steps_per_event[causes].sum(),
+        )
 
 
-def steps_of(traces: Sequence[Trace], frame: Frame, counts: NDArray[np.int64]) -> Reals:
-    """At most how many steps causes with these counts take."""
-    return (counts * float(frame.size)).clip(max=sum(map(len, traces))).astype(np.float64)
-
-
-def affordable_shares(steps: Reals) -> Reals:
+def _affordable_shares(steps: Reals) -> Reals:
     """The share of each cause to use, such that rare ones are whole and the others take equal time."""
     ranked = np.sort(steps)
     levels = (MOST_STEPS - (ranked.cumsum() - ranked)) / np.arange(len(steps), 0, -1)
     too_many = np.flatnonzero(ranked > levels)
     return np.minimum(1, levels[too_many[0]] / steps) if len(too_many) else np.ones(len(steps))
-
-
-def follow(
-    traces: Sequence[Trace],
-    frame: Frame,
-    causes: Sequence[Sequence[int]],
-    columns: NDArray[np.uint32],
-    steps: Reals,
-    shares: Reals,
-    seed: int,
-    threads: int | None,
-) -> Iterator[tuple[Reals, Reals]]:
-    """The sums and weights of each cause in turn. No event type may be in two causes."""
-
-    def one_pass(chosen: slice) -> Sums:
-        own = causes[chosen]
-        rows = np.full(len(columns), len(own), np.uint32)
-        for row, members in enumerate(own):
-            rows[members] = row
-        per_event = (steps * shares)[chosen].sum() / sum(map(len, traces))
-        bundle = min(gathering.BUNDLE_EVENTS, int(STEPS_PER_BUNDLE / per_event) + 1)
-        size = max(PIECE_EVENTS if per_event > 2 else SPARSE_PIECE_EVENTS, 32 * frame.size)
-        walked = walk_all(traces, frame.size, 1, f"scanning windows of {frame.length:,}", size)
-        # A piece's start seeds its sample, so the traces are numbered as if they followed one another.
-        pieces = ((index, piece._replace(start=piece.start + (index << 64))) for index, piece in walked)
-        return gather(
-            lambda: Followers(Sums(frame, len(own), columns), rows, shares[chosen], seed),
-            pieces,
-            threads,
-            bundle,
-        ).sums
-
-    per_pass = max(1, BYTES_PER_PASS // (8 * N_SUMS * (int(columns.max()) + 1)))
-    for first in range(0, len(causes), per_pass):
-        found = one_pass(slice(first, first + per_pass))
-        yield from zip(found.sums, found.weights, strict=True)

@@ -1,45 +1,43 @@
-"""Tests the events in responses against those around their windows.
+"""Sums the events in the responses of chosen windows, and in the flanks around those windows.
 
-    | far | near |    window    | near | far |      Each flank has `reach` events.
-
-If events are independent, a response is exchangeable with its flanks whatever selected the window, and
-whatever the local frequencies. So the flanks give a local shuffle's mean without drawing one, and without
-the bias of shuffling blocks, which mixes a query's own events into its baseline. An excess counts only as far
-as it goes beyond each of four references:
-
-- the near flank before, and the near flank after. A trend puts the response between the two, and an event
-  that merely precedes the query, or follows much later, changes only one of them;
-- the far flanks;
-- the line from the far flanks through the near ones, continued inwards. Bursts and waves make neighbours
-  more alike the closer they are, and the line allows twice what a sudden step would add.
-
-The excess over that line is a weighted sum of events, each counted once however many windows cover it. It
-is the noisiest of the four, and its variance serves for all.
+| far | near |    window    | near | far |      Each flank has `reach` events.
 """
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crnfast.causal import gathering
 from crnfast.causal._surroundings import add_surroundings
+from crnfast.causal.gathering import gather, walk_all
+from crnfast.causal.plan import total_windows
 from crnfast.trace import Trace
-from crnfast.trace.stores import Events
+from crnfast.trace.walk import Piece, count_windows
 
 Reals = NDArray[np.float64]
+Integers = NDArray[np.int64]
+# Takes a piece of sliding frames. Gives the chosen frames' starts, and for each row its slice of them.
+Finder = Callable[[Piece], tuple[Integers, Integers]]
 
 # As in csrc/surroundings.h.
 NEAR_BEFORE, NEAR_AFTER, FAR, VARIANCE, OBSERVED = range(N_SUMS := 5)
-N_WINDOWS, SUM_OF_SQUARES, LARGEST_WEIGHT = range(N_WEIGHTS := 3)
+N_WINDOWS, SUM_OF_SQUARES, SUM_OF_FOURTHS = range(N_WEIGHTS := 3)
 
 # Longer flanks are less noisy, and shorter ones follow steeper drift.
 LEAST_REACH, REACH_PER_EVENT = 50, 4
 # Weights are counted in floats, which are exact up to here.
 LONGEST_REACH = 1 << 24
-# Few enough that the weights of a piece's events stay in cache.
-PIECE_EVENTS = 1 << 15
+# Stretches of the trace are dealt in turn to this many folds.
+N_FOLDS, USUAL_STRETCHES = 16, 128
+# The weights of a piece should stay in cache, but frames that overlap across its ends should be few.
+PIECE_EVENTS, FRAMES_PER_PIECE = 1 << 15, 32
+# Where few events are weighed, the cache is no concern and longer pieces take fewer calls.
+SPARSE_PIECE_EVENTS = 1 << 18
+# A step weighs one event for one row. This many are few enough for Ctrl-C to wait for.
+STEPS_PER_BUNDLE = 1 << 24
 
 
 class Frame(NamedTuple):
@@ -58,6 +56,14 @@ class Frame(NamedTuple):
     def size(self) -> int:
         return self.span + 2 * self.margin
 
+    def closer(self) -> "Frame":
+        """With flanks of half the length, though none shorter than the window."""
+        return self._replace(reach=max(self.span, self.reach // 2))
+
+    @property
+    def piece_events(self) -> int:
+        return max(PIECE_EVENTS, FRAMES_PER_PIECE * self.size)
+
 
 def default_reach(traces: Sequence[Trace], span: int) -> int:
     """Shortened where the flanks would leave out over half of a typical trace, but never below `span`."""
@@ -66,66 +72,67 @@ def default_reach(traces: Sequence[Trace], span: int) -> int:
     return max(span, min(max(LEAST_REACH, REACH_PER_EVENT * span), (typical - span) // 8))
 
 
+def stretch_of(traces: Sequence[Trace], frame: Frame) -> int:
+    """At least a frame, or a window where some fold would otherwise be empty, and at most a piece."""
+    n_frames = total_windows(traces, frame.size, 1)
+    usual = max(frame.size, n_frames // USUAL_STRETCHES)
+    return max(frame.span, min(usual, -(-n_frames // N_FOLDS), frame.piece_events))
+
+
 class Sums:
-    """The sums around the windows of each row, for each column of event types."""
+    """`sums` is folds x rows x columns x N_SUMS, and `weights` folds x rows x N_WEIGHTS.
 
-    def __init__(self, frame: Frame, n_rows: int, columns: NDArray[np.uint32]) -> None:
-        self.frame = frame
-        self.sums = np.zeros((n_rows, int(columns.max(initial=0)) + 1, N_SUMS))
-        self.weights = np.zeros((n_rows, N_WEIGHTS))
-        self._columns = columns
+    `columns` gives each event type's column. Without a `stretch` there is one fold.
+    """
 
-    def add(self, events: Events, starts: NDArray[np.int64], bounds: NDArray[np.int64]) -> None:
-        """Each row of `bounds` picks a slice of `starts`. Windows whose flanks do not fit are left out."""
-        add_surroundings(events, self._columns, self.frame, starts, bounds, self.sums, self.weights)
+    def __init__(
+        self, frame: Frame, find: Finder, n_rows: int, columns: NDArray[np.uint32], stretch: int | None
+    ) -> None:
+        self._frame, self._find, self._columns, self._stretch = frame, find, columns, stretch
+        shape = N_FOLDS if stretch else 1, n_rows
+        self.sums = np.zeros((*shape, int(columns.max(initial=0)) + 1, N_SUMS))
+        self.weights = np.zeros((*shape, N_WEIGHTS))
+
+    def add(self, piece: Piece) -> None:
+        stretch, first = self._stretch, 0
+        while first < piece.n_windows:
+            start, count, fold = piece.start + first, piece.n_windows - first, 0
+            if stretch:
+                count, fold = min(count, stretch - start % stretch), start // stretch % N_FOLDS
+            events = piece.events[first : first + count - 1 + self._frame.size]
+            starts, bounds = self._find(Piece(start, events, count, 1))
+            if len(starts):
+                sums, weights = self.sums[fold], self.weights[fold]
+                add_surroundings(events, self._columns, self._frame, starts, bounds, sums, weights)
+            first += count
+
+    def n_keys(self) -> float:
+        return 0
 
     def absorb(self, other: "Sums") -> None:
         self.sums += other.sums
-        self.weights[:, :LARGEST_WEIGHT] += other.weights[:, :LARGEST_WEIGHT]
-        self.weights[:, LARGEST_WEIGHT] = np.maximum(self.weights, other.weights)[:, LARGEST_WEIGHT]
+        self.weights += other.weights
 
 
-def expected_counts(frame: Frame, sums: Reals) -> Reals:
-    """What the responses would hold in all at the frequencies of the near flanks."""
-    return (sums[..., NEAR_BEFORE] + sums[..., NEAR_AFTER]) * (frame.length / (2 * frame.reach))
+def collect(
+    new: Callable[[], Sums],
+    traces: Sequence[Trace],
+    frame: Frame,
+    threads: int | None,
+    *,
+    steps_per_event: float = 1,
+    stride: int = 1,
+) -> Sums:
+    """Sums over all frames that fit. The traces are numbered end to end, each from a multiple of `stride`."""
+    size = max(frame.piece_events, SPARSE_PIECE_EVENTS if steps_per_event < 1 else 0)
+    offsets = [
+        0,
+        *accumulate(-(-count_windows(len(each), frame.size, 1) // stride) * stride for each in traces),
+    ]
 
+    def pieces() -> Iterator[tuple[int, Piece]]:
+        for index, piece in walk_all(traces, frame.size, 1, f"comparing responses of {frame.length:,}", size):
+            yield index, piece._replace(start=offsets[index] + piece.start)
 
-def local_scores(frame: Frame, sums: Reals, weights: Reals) -> Reals:
-    """The z-scores of one row's `sums`, which are columns x sums."""
-    before, after, far, variance, observed = sums.T
-    share = frame.length / frame.reach
-    references = np.array([before, after, far / 2, before + after - far / 2])
-    above, below = observed - share * references.max(axis=0), observed - share * references.min(axis=0)
-    excess = np.maximum(above, 0) + np.minimum(below, 0)
-    frequency = variance / (weights[SUM_OF_SQUARES] or 1)
-    return scores(excess, variance * (1 - frequency), weights[LARGEST_WEIGHT])
-
-
-def scores(excess: Reals, variance: Reals, largest_weight: float) -> Reals:
-    """The z-scores of weighted counts, which hold in the tails even if the events are rare.
-
-    Each count is taken to move in steps of the largest weight, as a scaled Poisson count does, and gets
-    that count's signed root deviance. This is the exponent of Bennett's inequality, so no weights of that
-    variance have a heavier tail. With many events it comes to excess / standard deviation.
-    """
-    z = np.zeros(len(excess))
-    # Half an event is the correction for continuity.
-    at = np.flatnonzero((np.abs(excess) > 0.5) & (variance > 0))
-    mean = variance[at] / largest_weight**2
-    ratio = (np.abs(excess[at]) - 0.5) / largest_weight / mean
-    deviance = 2 * mean * ((1 + ratio) * np.log1p(ratio) - ratio)
-    z[at] = np.copysign(np.sqrt(np.maximum(deviance, 0)), excess[at])
-    return z
-
-
-def pvalues(z: Reals) -> Reals:
-    """Two-sided."""
-    return np.array([math.erfc(each) for each in (np.abs(z) / math.sqrt(2)).tolist()])
-
-
-def qvalues(p: Reals, n_tests: int) -> Reals:
-    """Benjamini and Hochberg's adjustment of the smallest p-values among `n_tests`."""
-    order = np.argsort(p, kind="stable")
-    q = np.empty(len(p))
-    q[order] = np.minimum.accumulate((p[order] * n_tests / np.arange(1, len(p) + 1))[::-1])[::-1]
-    return np.minimum(q, 1)
+    bundle = min(gathering.BUNDLE_EVENTS, int(STEPS_PER_BUNDLE / steps_per_event) + 1)
+    return gather(new, pieces(), threads, bundle)

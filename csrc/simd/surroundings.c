@@ -2,7 +2,6 @@
  * event once makes the work independent of how many windows overlap, and of the number of event types. */
 #include "surroundings.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "simd.h"
@@ -34,7 +33,6 @@ static crn_weights weigh(const crn_surroundings *piece, const crn_frame *frame, 
 
     const int32_t *entered = started - 2 * reach - frame->offset;
     const float share = reach ? 0.5f * length / reach : 0;
-    int32_t most = 0;
     for (ptrdiff_t t = 0; t < padded; t++) {
         const int32_t count = entered[t] - entered[t - length];
         const float near = flank[t - reach] + flank[t - 2 * reach - span];
@@ -42,11 +40,11 @@ static crn_weights weigh(const crn_surroundings *piece, const crn_frame *frame, 
         const float weight = count - share * (2 * near - far);
         response[t] = count;
         squares[t] = weight * weight;
-        /* Floats that are not negative compare as their bits do, which compilers will vectorise. */
-        int32_t bits;
-        memcpy(&bits, &squares[t], sizeof bits);
-        most = bits > most ? bits : most;
     }
+    double fourths[CELL] = {0};
+    for (ptrdiff_t cell = 0; cell < n_cells; cell++)
+        for (ptrdiff_t k = 0; k < CELL; k++)
+            fourths[k] += squares[cell * CELL + k] * squares[cell * CELL + k];
     for (ptrdiff_t cell = 0; cell < n_cells; cell++) {
         const float *s = squares + cell * CELL;
         smooth[cell] = ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]));
@@ -64,9 +62,10 @@ static crn_weights weigh(const crn_surroundings *piece, const crn_frame *frame, 
         smooth[cell] = around * scale;
         total += squares[cell];
     }
-    float largest;
-    memcpy(&largest, &most, sizeof largest);
-    return (crn_weights){n_starts, total, sqrt(largest)};
+    crn_weights weights = {n_starts, total, 0};
+    for (ptrdiff_t k = 0; k < CELL; k++)
+        weights.sum_of_fourths += fourths[k];
+    return weights;
 }
 
 static void add_run(const crn_surroundings *piece, const crn_frame *frame, size_t first, ptrdiff_t n,
@@ -99,23 +98,18 @@ static void add_run(const crn_surroundings *piece, const crn_frame *frame, size_
 void CRN_SIMD(crn_add_surroundings)(const crn_surroundings *piece, const crn_frame *frame, const int64_t *starts,
                                     size_t n_starts, double *sums, crn_weights *weights)
 {
-    const int64_t length = frame_length(frame), margin = 2 * frame->reach;
-    size_t first = 0;
-    while (first < n_starts && starts[first] < margin)
-        first++;
-    while (first < n_starts && starts[n_starts - 1] - margin + length > (int64_t)piece->n_events)
-        n_starts--;
+    const int64_t length = frame_length(frame);
     crn_weights run = {0};
-    for (size_t stop; first < n_starts; first = stop) {
+    for (size_t first = 0, stop; first < n_starts; first = stop) {
         for (stop = first + 1; stop < n_starts && starts[stop] - starts[stop - 1] < length;)
             stop++;
         const ptrdiff_t n = starts[stop - 1] - starts[first] + length;
         /* All lone frames have the same weights. */
         if (stop - first > 1 || run.n_windows != 1)
             run = weigh(piece, frame, starts + first, stop - first, n);
-        add_run(piece, frame, starts[first] - margin, n, sums);
+        add_run(piece, frame, starts[first], n, sums);
         weights->n_windows += run.n_windows;
         weights->sum_of_squares += run.sum_of_squares;
-        weights->largest_weight = fmax(weights->largest_weight, run.largest_weight);
+        weights->sum_of_fourths += run.sum_of_fourths;
     }
 }
