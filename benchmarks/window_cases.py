@@ -74,7 +74,7 @@ def _numpy_histogram(trace: Callable[[], cf.Trace], n: int, view: str) -> Any:
 
 def _query(trace: Callable[[], cf.Trace]) -> Any:
     members, least = _condition(trace())
-    return cf.causal.query(trace(), cf.causal.at_least(least, members), before=PART, after=PART)
+    return cf.causal.query(trace(), cf.causal.at_least(least, members), before=PART, after=PART, threads=1)
 
 
 def _numpy_query(trace: Callable[[], cf.Trace]) -> Any:

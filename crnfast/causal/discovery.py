@@ -7,7 +7,7 @@ import numpy as np
 
 from crnfast._runtime.arguments import finite_number, whole_number
 from crnfast.causal.followers import Followers, Groups, Tests
-from crnfast.causal.plan import Traces, checked_traces, widest
+from crnfast.causal.plan import Traces, checked_lengths, checked_traces, widest
 from crnfast.causal.significance import pvalues, qvalues
 from crnfast.causal.statements import Discoveries, Statement
 from crnfast.causal.surroundings import Frame, Integers, Reals, default_reach
@@ -21,7 +21,7 @@ from crnfast.trace.threads import checked_threads
 # Rarer rules could hardly pass, and would raise the bar for all the others.
 LEAST_COUNT = 5
 MOST_RULES = 5000
-LONGEST_WITHIN = 100_000
+MOST_LENGTHS, LONGEST_WITHIN = 64, 100_000
 
 
 def discover(
@@ -102,10 +102,8 @@ def _automatic(counts: Integers) -> list[list[int]]:
 
 def _frames(traces: Sequence[Trace], within: int | Iterable[int]) -> tuple[list[Frame], list[str]]:
     """The frames that fit in a trace, and a note for each that does not."""
-    items = within if isinstance(within, Iterable) else [within]
-    lengths = sorted({whole_number("within", each, 1, LONGEST_WITHIN) for each in items})
-    if not lengths:
-        raise ArgumentError("within needs one or more lengths")
+    lengths = sorted(set(checked_lengths("within", within, MOST_LENGTHS)))
+    whole_number("within", lengths[-1], 1, LONGEST_WITHIN)
     frames = [Frame(length + 1, 1, length, default_reach(traces, length + 1)) for length in lengths]
     longest = max(map(len, traces))
     return [frame for frame in frames if frame.size <= longest], [

@@ -2,7 +2,6 @@
 Analysis of Reaction Events in Biochemical Reaction Networks"."""
 
 from collections.abc import Iterable
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -15,6 +14,7 @@ from crnfast.causal.plan import (
     Plan,
     Traces,
     Views,
+    checked_lengths,
     checked_parts,
     checked_traces,
     is_causal,
@@ -23,7 +23,7 @@ from crnfast.causal.plan import (
 from crnfast.causal.responses import Plans, as_fractions, count_responses, shuffled_fractions
 from crnfast.causal.shuffling import Shuffle, Shuffler, checked_shuffle
 from crnfast.causal.surroundings import default_reach
-from crnfast.errors import ArgumentError, TooLargeError
+from crnfast.errors import ArgumentError
 from crnfast.tables import printable
 from crnfast.trace.stores import read_only
 from crnfast.trace.threads import checked_threads
@@ -93,9 +93,12 @@ class Grid:
             f"{'before':>8}{'after':>8}{'responses':>12}{'share':>8}  after shuffling",
         ]
         for (row, column), share in np.ndenumerate(self.fractions[..., 0]):
+            lengths = f"{self.before[row]:>8,}{self.after[column]:>8,}"
+            if np.isnan(share):
+                lines.append(f"{lengths}  no windows")
+                continue
             mean, std = self.shuffled[row, column, 0], self.shuffled_std[row, column, 0]
             shuffled = "" if np.isnan(mean) else f"  {mean:.3f}" + ("" if np.isnan(std) else f" +- {std:.3f}")
-            lengths = f"{self.before[row]:>8,}{self.after[column]:>8,}"
             lines.append(f"{lengths}{self.counts[row, column].sum():>12,}{share:>8.3f}{shuffled}")
         return "\n".join(lines)
 
@@ -129,8 +132,9 @@ def grid(
     window's own length. `shuffle`, `shuffles` and `seed` are as for `Query.baseline`.
     """
     listed, threads, forwards = checked_traces(traces), checked_threads(threads), is_causal(direction)
-    befores = _lengths("before", before, QUERY_LENGTHS if forwards else RESPONSE_LENGTHS)
-    afters = _lengths("after", after, RESPONSE_LENGTHS if forwards else QUERY_LENGTHS)
+    usual = (QUERY_LENGTHS, RESPONSE_LENGTHS) if forwards else (RESPONSE_LENGTHS, QUERY_LENGTHS)
+    befores = checked_lengths("before", usual[0] if before is None else before, MOST_LENGTHS)
+    afters = checked_lengths("after", usual[1] if after is None else after, MOST_LENGTHS)
     gap = whole_number("gap", gap)
     if isinstance(stride, str) and stride != "tile":
         raise ArgumentError(f"stride is a number or 'tile', not {stride!r}")
@@ -143,17 +147,3 @@ def grid(
     span = max(befores) + gap + max(afters)
     block = span + 2 * default_reach(listed, span) if checked_shuffle(shuffle) == "local" else None
     return Grid(plans if forwards else list(zip(*plans, strict=True)), Shuffler(block, shuffles, seed))
-
-
-def _lengths(name: str, given: int | Iterable[int] | None, default: tuple[int, ...]) -> tuple[int, ...]:
-    if given is None:
-        return default
-    items = islice(given, MOST_LENGTHS + 1) if isinstance(given, Iterable) else [given]
-    lengths = tuple(whole_number(name, each, 1) for each in items)
-    if not lengths:
-        raise ArgumentError(f"{name} needs one or more lengths")
-    if len(lengths) > MOST_LENGTHS:
-        raise TooLargeError(
-            f"a grid takes at most {MOST_LENGTHS} lengths for {name}; space them further apart"
-        )
-    return lengths

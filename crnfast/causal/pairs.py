@@ -18,7 +18,7 @@ from crnfast.trace.walk import Piece
 Integers = NDArray[np.int64]
 
 # A table's numbers are below this, so two fit in one code.
-MOST_NUMBERS = 1 << 32
+MOST_KEYS = 2**32 - 1
 FEW_CODES = 1 << 16
 
 
@@ -44,7 +44,7 @@ class PairCounter:
         self._tables = [KeyTable(part.coding(n_types), n_windows) for part in parts]
         self._is_dense = all(table.is_dense for table in self._tables)
         self._coding = choose_coding(
-            2, "sequence", max(map(len, self._tables)) if self._is_dense else MOST_NUMBERS
+            2, "sequence", max(map(len, self._tables)) if self._is_dense else MOST_KEYS
         )
         self._counter = new_counter(self._coding, 2, n_windows)
         self._absorbed: list[Counted] = []

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal, NamedTuple, get_args
 
 from crnfast._runtime.arguments import whole_number
 from crnfast.causal.conditions import Condition
-from crnfast.errors import ArgumentError, ArgumentTypeError, unknown_name
+from crnfast.errors import ArgumentError, ArgumentTypeError, TooLargeError, unknown_name
 from crnfast.tables import printable
 from crnfast.trace import Trace
 from crnfast.trace.histogram import common_names, counted
@@ -126,6 +127,16 @@ def checked_parts(before: int, gap: int, after: int, view: Views) -> tuple[Part,
             f"view is one view, or one for the earlier and one for the later part, not {view!r}"
         )
     return Part(0, before, checked_view(views[0])), Part(before + gap, after, checked_view(views[1]))
+
+
+def checked_lengths(name: str, given: int | Iterable[int], most: int) -> tuple[int, ...]:
+    items = islice(given, most + 1) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    lengths = tuple(whole_number(name, each, 1, LONGEST_WINDOW) for each in items)
+    if not lengths:
+        raise ArgumentError(f"{name} needs one or more lengths")
+    if len(lengths) > most:
+        raise TooLargeError(f"{name} takes at most {most} lengths; space them further apart")
+    return lengths
 
 
 def widest(traces: Sequence[Trace]) -> Trace:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast.causal.gathering import BUNDLE_EVENTS, gather, walk_all
+from crnfast.causal import gathering
+from crnfast.causal.gathering import gather, walk_all
 from crnfast.causal.marks import (
     ANY_RESPONSE,
     OTHER_RESPONSE,
@@ -16,7 +17,7 @@ from crnfast.causal.marks import (
 )
 from crnfast.causal.plan import Plan, total_windows
 from crnfast.causal.shuffling import Shuffler
-from crnfast.trace.walk import Piece, Walkable, count_windows
+from crnfast.trace.walk import Batched, Piece, count_windows
 
 Reals = NDArray[np.float64]
 # Plans that differ only in their lengths and strides: by the query's length, then by the response's.
@@ -91,13 +92,13 @@ class Responses:
         return sizes
 
 
-def count_responses(plans: Plans, traces: Sequence[Walkable]) -> NDArray[np.int64]:
+def count_responses(plans: Plans, traces: Sequence[Batched]) -> NDArray[np.int64]:
     """Rows x columns x the numbers of responses only in selected windows, only in others, and in both."""
 
     def count(rows: Plans) -> NDArray[np.int64]:
         longest = max(plan.length for row in rows for plan in row)
         pieces = _sliding_pieces(traces, longest)
-        bundle = BUNDLE_EVENTS // min(len(rows[0]), 4)
+        bundle = gathering.BUNDLE_EVENTS // min(len(rows[0]), 4)
         return gather(lambda: Responses(rows), pieces, rows[0][0].threads, bundle).result()
 
     return np.concatenate(
@@ -119,7 +120,7 @@ def shuffled_fractions(plans: Plans, shuffler: Shuffler) -> tuple[Reals, Reals]:
     ] else unknown
 
 
-def _sliding_pieces(traces: Sequence[Walkable], longest: int) -> Iterator[tuple[int, Piece]]:
+def _sliding_pieces(traces: Sequence[Batched], longest: int) -> Iterator[tuple[int, Piece]]:
     """Pieces such that each window of up to `longest` events lies within one."""
     for trace in traces:
         if len(trace):
