@@ -3,7 +3,9 @@
 from crnfast.causal.baselines import Baseline
 from crnfast.causal.conditions import Condition, at_least, at_most, contains
 from crnfast.causal.discovery import discover
+from crnfast.causal.effects import Effect, Effects, Intervention
 from crnfast.causal.grids import Grid, grid
+from crnfast.causal.interventions import intervene
 from crnfast.causal.probabilities import Conditionals, Pair, conditionals
 from crnfast.causal.queries import Query, query
 from crnfast.causal.statements import Discoveries, Statement
@@ -13,7 +15,10 @@ __all__ = [
     "Condition",
     "Conditionals",
     "Discoveries",
+    "Effect",
+    "Effects",
     "Grid",
+    "Intervention",
     "Pair",
     "Query",
     "Statement",
@@ -23,5 +28,6 @@ __all__ = [
     "contains",
     "discover",
     "grid",
+    "intervene",
     "query",
 ]

@@ -184,7 +184,7 @@ cdef api int64_t crnfast_n_species(const crnfast_handle* handle) noexcept nogil:
 
 
 cdef api int64_t crnfast_n_reactions(const crnfast_handle* handle) noexcept nogil:
-    return (<Handle>handle).run.state.network.n_reactions
+    return (<Handle>handle).run.state.compiled.n_labels
 
 
 cdef api void crnfast_get_counts(const crnfast_handle* handle, int64_t* counts) noexcept nogil:

@@ -88,6 +88,7 @@ class Definition(NamedTuple):
     laws: tuple[Law, ...] = ()  # The distinct ones.
     law_index: Ints | None = None  # Each reaction's law, or -1. None if there are no laws.
     truncated: str = ""  # The bounds that cut a generated network short.
+    stands_for_rules: bool = False  # If so, results hold only the observables and traces name rules.
 
     def arrays(self) -> Arrays:
         is_fixed = np.zeros(len(self.species), np.bool_)

@@ -18,6 +18,8 @@ class Outputs(NamedTuple):
 
 def outputs_of(model: Network, names: Iterable[str] | None) -> Outputs:
     """These names or expressions, or by default all species and observables."""
+    if names is None and model.definition.stands_for_rules and model.observables:
+        names = model.observables
     if names is None:
         observables = tuple(model.observables)
         return Outputs(model.species + observables, len(model.species), model.output_tape(observables))

@@ -17,7 +17,9 @@ def seed_network(compiled: CompiledRules) -> Network:
     return _scaled(compiled, _without_reactions(compiled, compiled.names(compiled.seeded_table())))
 
 
-def assemble(compiled: CompiledRules, expansion: Expansion, discrete: bool) -> Network:
+def assemble(
+    compiled: CompiledRules, expansion: Expansion, discrete: bool, stands_for_rules: bool
+) -> Network:
     d, table = compiled.definition, expansion.table
     _refuse_reactant_counts(compiled)
     network = _without_reactions(compiled, compiled.names(table))
@@ -39,6 +41,7 @@ def assemble(compiled: CompiledRules, expansion: Expansion, discrete: bool) -> N
         ),
         source=Source(d.path, {**network.source.lines, **totals}, lines[expansion.variant]),
         truncated=expansion.truncated,
+        stands_for_rules=stands_for_rules,
     )
     return _scaled(compiled, with_rates(network, compiled, expansion, discrete))
 

@@ -161,10 +161,11 @@ class RuleModel:
                 (bounds, limits): kept
             }
         apart, merged, networks = kept
-        merge &= merged is not apart
         discrete &= any(rule.total_rate for rule in self.definition.rules)
         if (merge, discrete) not in networks:
-            networks[merge, discrete] = assemble(self._compiled, merged if merge else apart, discrete)
+            networks[merge, discrete] = assemble(
+                self._compiled, merged if merge else apart, discrete, not merge
+            )
         if apart.truncated:
             warnings.warn(
                 f"{self.definition.path}: the network is truncated by {apart.truncated}, so it lacks "

@@ -14,6 +14,9 @@ cdef class CompiledNetwork:
     cdef readonly int32_t[::1] largest_rise  # Of each species in one event.
     cdef const uint8_t* unwatched  # A zero for each reaction.
     cdef int32_t[::1] dependent_start, dependents  # For each species, the reactions that it is a reactant of.
+    cdef const int32_t* labels  # What records call each reaction, or NULL for its own id.
+    cdef Py_ssize_t n_labels
+    cdef object label_owner
     cdef readonly object arrays
     cdef Arena arena
     cdef dict layouts

@@ -1,5 +1,11 @@
-from crnfast.model.definition import Arrays
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast.model.definition import Arrays, Ints
 from crnfast.stochastic.kinetics import Laws
 
 class CompiledNetwork:
-    def __init__(self, n_species: int, arrays: Arrays, laws: Laws | None) -> None: ...
+    def __init__(
+        self, n_species: int, arrays: Arrays, laws: Laws | None, labels: Ints | None, n_labels: int
+    ) -> None: ...
+    def downstream(self, reactions: NDArray[np.intp]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]: ...

@@ -14,7 +14,10 @@ cdef int N_SINKS = 16
 
 
 cdef class CompiledNetwork:
-    def __init__(self, Py_ssize_t n_species, arrays, laws):
+    def __init__(self, Py_ssize_t n_species, arrays, laws, labels, Py_ssize_t n_labels):
+        self.label_owner, self.n_labels = labels, n_labels
+        if labels is not None:
+            self.labels = integers(labels)
         self.n_species = n_species
         self.n_constants = len(arrays.reactant_start) - 1
         if laws is not None:
@@ -51,7 +54,8 @@ cdef class CompiledNetwork:
         self.dependent_start, self.dependents = grouped(species, reactions, n_species)
 
     def __reduce__(self):
-        return CompiledNetwork, (self.n_species, self.arrays, self.laws and self.laws.source)
+        laws = self.laws and self.laws.source
+        return CompiledNetwork, (self.n_species, self.arrays, laws, self.label_owner, self.n_labels)
 
     def matches(self, CompiledNetwork other):
         if self is other:
@@ -61,9 +65,35 @@ cdef class CompiledNetwork:
 
     def contents(self):
         if self.laws is None:
-            return [self.n_species, *self.arrays]
+            return [self.n_species, self.label_owner, *self.arrays]
         tape, law_of, sums, n_parameters = self.laws.source
-        return [self.n_species, *self.arrays, *tape.__reduce__()[1], law_of, *sums, n_parameters]
+        return [self.n_species, self.label_owner, *self.arrays, *tape.__reduce__()[1], law_of, *sums, n_parameters]
+
+    def downstream(self, reactions):
+        """Which reactions and species a change to the firing of `reactions` can spread to, those included."""
+        cdef const crn_network* network = &self.network
+        cdef uint8_t[::1] reached = np.zeros(network.n_reactions, np.uint8)
+        cdef uint8_t[::1] changed = np.zeros(network.n_species, np.uint8)
+        cdef Py_ssize_t j, change, species, law, k
+        pending, laws_seen = list(reactions), set()
+        for j in pending:
+            if reached[j]:
+                continue
+            reached[j] = True
+            for change in range(network.change_start[j], network.change_start[j + 1]):
+                species = network.change_species[change]
+                if changed[species]:
+                    continue
+                changed[species] = True
+                pending.extend(self.dependents[self.dependent_start[species]:self.dependent_start[species + 1]])
+                if self.laws is None:
+                    continue
+                for law in self.laws.readers[self.laws.reader_start[species]:self.laws.reader_start[species + 1]]:
+                    if law not in laws_seen:
+                        laws_seen.add(law)
+                        for k in range(self.laws.table.reaction_start[law], self.laws.table.reaction_start[law + 1]):
+                            pending.append(self.laws.table.reactions[k])
+        return np.asarray(reached).view(np.bool_), np.asarray(changed).view(np.bool_)
 
     cdef object layout(self, kind):
         """`kind(self)`, made when a method first needs it."""

@@ -35,6 +35,7 @@ cdef class Driver:
     cdef Watch watch
     cdef Recorder recorder
     cdef readonly int64_t n_events
+    cdef int64_t* tally  # Of each type of event, or NULL.
 
     cdef Goal goal  # Its record_from is infinite once the recorder has begun, or if there is none.
     cdef crn_limits limits
@@ -47,6 +48,7 @@ cdef class Driver:
     cdef void begin(self, Goal goal, const double* parameters, double* rows) noexcept nogil
     cdef bint work(self, Turn* turn) except -1 nogil
     cdef int step(self) except -1 nogil
+    cdef int record(self, Py_ssize_t first) except -1 nogil
     cdef void count(self, int64_t n_events, double time) noexcept nogil
     cdef int reach_time_limit(self) except -1 nogil
     cdef int begin_recording(self) except -1 nogil

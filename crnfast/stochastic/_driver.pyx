@@ -3,7 +3,7 @@
 
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, isnan
-from libc.stdint cimport INT64_MAX
+from libc.stdint cimport INT64_MAX, int32_t, uint32_t
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from crnfast._runtime._arrays cimport doubles
@@ -50,6 +50,13 @@ cdef class Driver:
         self.owners = parameters, rows
         self.begin(make_goal(t_end, max_events, record_from), values, table)
 
+    def tally_in(self, int64_t[::1] counts):
+        """Until the next aim, adds the events of each type to `counts`."""
+        if counts.shape[0] != self.run.state.compiled.n_labels:
+            raise ValueError("the tally has the wrong length")
+        self.owners = self.owners, counts
+        self.tally = &counts[0] if counts.shape[0] else NULL
+
     def take_turn(self):
         """Works for a moment, and returns why the run ended, or "" if it has not."""
         cdef Turn turn = Turn(0, 0)
@@ -67,7 +74,7 @@ cdef class Driver:
         if self.recorder is None or goal.record_from <= self.settled:
             self.goal.record_from = INFINITY
         self.outcome = UNFINISHED
-        self.n_events = 0
+        self.n_events, self.tally = 0, NULL
         if self.sampler is not None:
             self.sampler.begin(parameters, rows)
         if self.watch is None:
@@ -128,8 +135,8 @@ cdef class Driver:
         status = self.run.method.advance(&self.limits)
         if stream.n_fired > first:
             self.count(stream.n_fired - first, stream.times[stream.n_fired - 1])
-            if self.recorder is not None and self.goal.record_from == INFINITY:
-                self.recorder.append(stream.events + first, stream.times + first, stream.n_fired - first)
+            if self.recorder is not None or self.tally != NULL:
+                self.record(first)
 
         self.starved = status == CRN_STARVED
         if status == CRN_AT_TIME:
@@ -141,6 +148,23 @@ cdef class Driver:
         if status == CRN_NOT_FINITE:
             return BAD_PROPENSITY if self.run.state.has_impossible_law() else PROPENSITY_OVERFLOW
         return UNFINISHED
+
+    cdef int record(self, Py_ssize_t first) except -1 nogil:
+        """Passes on the stream's events from `first` on."""
+        cdef const crn_stream* stream = self.run.state.stream
+        cdef const int32_t* labels = self.run.state.compiled.labels
+        cdef const uint32_t* events = stream.events + first
+        cdef uint32_t labelled[CRN_BLOCK]
+        cdef Py_ssize_t n_events = stream.n_fired - first, k
+        if labels != NULL:
+            for k in range(n_events):
+                labelled[k] = labels[events[k]]
+            events = labelled
+        for k in range(n_events if self.tally != NULL else 0):
+            self.tally[events[k]] += 1
+        if self.recorder is not None and self.goal.record_from == INFINITY:
+            self.recorder.append(events, stream.times + first, n_events)
+        return 0
 
     cdef void count(self, int64_t n_events, double time) noexcept nogil:
         self.n_events += n_events

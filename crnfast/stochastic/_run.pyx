@@ -1,11 +1,15 @@
 # distutils: sources = csrc/simd/variates.c
 """One run: a state, its method and its place in time. It can be paused, copied and pickled."""
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memcmp, memmove
 
 from crnfast._runtime._arrays cimport doubles
 from crnfast.stochastic._compiled cimport CompiledNetwork
-from crnfast.stochastic._ssa cimport crn_mix, crn_stream_next_block, crn_variates_seed
+from crnfast.stochastic._ssa cimport (
+    CRN_BLOCK, crn_apply, crn_mix, crn_network, crn_propensity, crn_stream, crn_stream_next_block,
+    crn_variates_seed
+)
 
 import numpy as np
 
@@ -50,6 +54,39 @@ cdef class Run:
         parent.position.n_branches += 1
         self.reseed(self.position.seed, self.position.run, leg >> 2)
         self.take_up()
+
+    def force(self, const Py_ssize_t[::1] reactions, Py_ssize_t n_events):
+        """Fires up to `n_events` of these reactions at once, and returns how many had the reactants.
+
+        Each is chosen by its propensity or, if all of those are 0, by its number of sets of reactants.
+        """
+        cdef crn_stream* stream = self.state.stream
+        cdef double[::1] sums = np.zeros(reactions.shape[0] + 1)
+        cdef Py_ssize_t n_fired = 0, last = reactions.shape[0], k
+        cdef double target
+        cdef bint by_propensity
+        n_events = min(n_events, self.state.events_before_overflow())
+        while n_fired < n_events:
+            PyErr_CheckSignals()
+            for by_propensity in range(1, -1, -1):
+                for k in range(last):
+                    sums[k + 1] = sums[k] + forcing_weight(self.state, reactions[k], by_propensity)
+                if sums[last] > 0:
+                    break
+            else:
+                break
+            if stream.n_used == CRN_BLOCK:
+                crn_stream_next_block(stream, self.state.isa)
+            target = stream.variates.uniform[stream.n_used] * sums[last]
+            stream.n_used += 1
+            k = 0
+            while sums[k + 1] <= target and sums[k + 1] < sums[last]:
+                k += 1
+            crn_apply(self.state.network, reactions[k], self.state.counts)
+            n_fired += 1
+        self.position.safe_events = 0
+        self.take_up()
+        return n_fired
 
     def shed(self):
         """Frees what can be made again, for a run that is only kept in case it is continued."""
@@ -122,3 +159,14 @@ cdef class Run:
         self.state.arena.restore(saved[0])
         self.state.take_parameters()
         self.method.restore(saved[1])
+
+
+cdef double forcing_weight(State state, Py_ssize_t j, bint by_propensity) noexcept:
+    cdef const crn_network* network = state.network
+    cdef Py_ssize_t k
+    if by_propensity:
+        return state.propensity(j)
+    for k in range(network.change_start[j], network.change_start[j + 1]):
+        if state.counts[network.change_species[k]] + network.change_amount[k] < 0:
+            return 0
+    return crn_propensity(network, j, 1, state.counts)

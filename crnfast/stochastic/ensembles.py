@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,6 +27,9 @@ from crnfast.stochastic.prepared import prepare
 from crnfast.stochastic.rounding import check_rounding
 from crnfast.stochastic.workers import check_executor, count_workers, run_parts
 
+if TYPE_CHECKING:
+    from crnfast.rules import RuleModel
+
 # Lanes go through every reaction and species for every event. Up to the first of these sizes that beats any
 # single-run method, and up to the second it does unless counts are high enough to suit thinning.
 SMALL_SIZE, MEDIUM_SIZE, HIGH_COUNT = 60, 160, 30
@@ -36,7 +39,7 @@ MOST_THREADS = 4096
 
 
 def ensemble(
-    model: Network,
+    model: "Network | RuleModel",
     runs: int | None = None,
     t_end: float | None = None,
     *,
@@ -78,6 +81,7 @@ def ensemble(
         on_error: "raise" to stop at a run that fails, or "status" to note its error and go on.
     """
     prepared = prepare(model)
+    model = prepared.model
     check_method(method)
     check_rounding(rounding)
     check_executor(executor)

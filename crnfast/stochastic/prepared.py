@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from crnfast.errors import ArgumentTypeError, UnsupportedError
 from crnfast.model import Network
+from crnfast.model.definition import Ints, Numbering
 from crnfast.model.values import Values
 from crnfast.results.outputs import Outputs, outputs_of
 from crnfast.stochastic._compiled import CompiledNetwork
@@ -21,12 +22,19 @@ from crnfast.stochastic.origin import Key
 from crnfast.stochastic.rounding import to_counts
 from crnfast.trace.recording import Header
 
+if TYPE_CHECKING:
+    from crnfast.rules import RuleModel
+
 MOST_CONDITIONS = 32
 
 
 class Prepared:
     def __init__(self, model: Network) -> None:
-        self.compiled = CompiledNetwork(len(model.species), *kinetics_of(model))
+        naming = model.definition.naming
+        self._rules = naming if model.definition.stands_for_rules and isinstance(naming, Numbering) else None
+        labels = self._rules and self._rules.label_index
+        n_types = len(self._rules.labels if self._rules else model.definition.rate_index)
+        self.compiled = CompiledNetwork(len(model.species), *kinetics_of(model), labels, n_types)
         self._has_laws = model.definition.law_index is not None
         self._default_amounts = model.values().initial.tobytes()
         self._model = ref(model)
@@ -37,6 +45,18 @@ class Prepared:
         model = self._model()
         assert model is not None
         return model
+
+    @cached_property
+    def event_names(self) -> tuple[tuple[str, ...], tuple[str, ...] | None]:
+        """The name of each type of event that traces hold, and its rule if it is not one itself."""
+        if self._rules:
+            return tuple(map(str, self._rules.labels)), None
+        return self.model.reaction_names, self.model.reaction_rules
+
+    @cached_property
+    def event_types(self) -> Ints:
+        """The type of each reaction's events."""
+        return self._rules.label_index if self._rules else np.arange(len(self.event_names[0]), dtype=np.int32)
 
     @cached_property
     def default_counts(self) -> NDArray[np.float64]:
@@ -111,7 +131,7 @@ class Prepared:
             rules,
             t_start,
             species,
-            counts,
+            counts if changes else None,
             changes,
             key[0],
             key[1],
@@ -123,18 +143,20 @@ class Prepared:
     @cached_property
     def _header_parts(self) -> tuple[Any, ...]:
         model, arrays = self.model, self.model.arrays
+        if self._rules:
+            return *self.event_names, (), None, tuple(model.parameters)
         changes = arrays.change_start, arrays.change_species, arrays.change_amount
-        return model.reaction_names, model.reaction_rules, model.species, changes, tuple(model.parameters)
+        return *self.event_names, model.species, changes, tuple(model.parameters)
 
 
 _prepared: WeakKeyDictionary[Network, Prepared] = WeakKeyDictionary()
 
 
-def prepare(model: Network) -> Prepared:
+def prepare(model: "Network | RuleModel") -> Prepared:
     if not isinstance(model, Network):
-        raise ArgumentTypeError(
-            f"the model must be a Network, not {model!r}; crnfast.load reads a model file"
-        )
+        from crnfast.rules import as_network
+
+        model = as_network(model, discrete=True)
     prepared = _prepared.get(model)
     if prepared is None:
         prepared = _prepared.setdefault(model, Prepared(model))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,9 +20,12 @@ from crnfast.stochastic.origin import check_method, checked_seed
 from crnfast.stochastic.prepared import prepare
 from crnfast.trace.recording import open_recorder
 
+if TYPE_CHECKING:
+    from crnfast.rules import RuleModel
+
 
 def simulate(
-    model: Network,
+    model: "Network | RuleModel",
     t_end: float | None = None,
     *,
     times: ArrayLike | None = None,
@@ -66,6 +70,7 @@ def simulate(
         rounding: "nearest" or "random", to accept initial amounts that are far from whole numbers.
     """
     prepared = prepare(model)
+    model = prepared.model
     check_method(method)
     state, t_start, leg, earlier = origin_of(start, t_start, model)
     key = checked_seed(seed), whole_number("run", run), leg

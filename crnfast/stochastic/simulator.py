@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,6 +25,9 @@ from crnfast.stochastic.prepared import prepare
 from crnfast.trace import Trace
 from crnfast.trace.recording import Recorder, open_recorder
 
+if TYPE_CHECKING:
+    from crnfast.rules import RuleModel
+
 CHUNK_EVENTS = 1 << 16
 
 
@@ -37,7 +40,7 @@ class Simulator(Stepper):
 
     def __init__(
         self,
-        model: Network,
+        model: "Network | RuleModel",
         *,
         seed: int | None = None,
         run: int = 0,
@@ -49,6 +52,7 @@ class Simulator(Stepper):
         rounding: str | None = None,
     ) -> None:
         prepared = prepare(model)
+        model = prepared.model
         check_method(method)
         state, t_start, leg, earlier = origin_of(start, t_start, model)
         key = checked_seed(seed), whole_number("run", run), leg
