@@ -172,7 +172,5 @@ def test_bad_input(options, error, message):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_it(interrupted, threads):
-    setup = (
-        "import crnfast as cf; model = cf.Network([cf.Reaction('A <-> B', rate=(1, 1))], initial={'A': 9})"
-    )
-    interrupted(setup, f"cf.causal.intervene(model, scale={{0: 2}}, horizon=1e12, threads={threads})")
+    call = f"cf.causal.intervene(model, scale={{0: 2}}, horizon=1e12, threads={threads})"
+    assert interrupted(call).strip().endswith(b"KeyboardInterrupt")
