@@ -183,7 +183,7 @@ class PairedMoments:
             pvalue = np.where(effect == 0, 1, 2 * stdtr(n - 1, -np.abs(effect) / error))
         significant = pvalue * reachable.sum() < 1 - confidence if reachable.any() else reachable
         low, high = effect - quantile * error, effect + quantile * error
-        columns = control, treated, effect, low, high, pvalue, significant, reachable
+        columns: tuple[Any, ...] = control, treated, effect, low, high, pvalue, significant, reachable
         cuts = pairwise(accumulate(map(len, groups), initial=0))
         return [
             Effects(names, *(each[a:b] for each in columns))

@@ -18,7 +18,7 @@ class Driver:
         max_events: int | None,
         recorder: Recorder | None,
         record_from: float,
-        parameters: NDArray[np.float64],
+        parameters: NDArray[np.float64] | None,
         rows: NDArray[np.float64] | None,
     ) -> None: ...
     def tally_in(self, counts: NDArray[np.int64]) -> None: ...
