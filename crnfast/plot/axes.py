@@ -26,10 +26,13 @@ def colour(index: int) -> str:
 
 
 def label(name: str) -> str:
-    """The name on one line. A long one loses its middle, since related names differ at either end."""
-    name = "".join(each if each.isprintable() else " " for each in name)
-    half = LONGEST_LABEL // 2
-    return name if len(name) <= LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}"
+    return shortened("".join(each if each.isprintable() else " " for each in name), LONGEST_LABEL)
+
+
+def shortened(name: str, longest: int) -> str:
+    """A long name loses its middle, since related names differ at either end."""
+    half = longest // 2
+    return name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"
 
 
 def name_ticks(axis: "Axis", names: Sequence[str], **style: Any) -> None:

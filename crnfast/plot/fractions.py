@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 PARTS = ("only when selected", "only when not selected", "both")
 # Between the groups of bars, in bars.
 SPACE = 1.5
-MOST_TICKS = 32
+MOST_TICKS = 24
 
 
 def plot_fractions(

@@ -33,7 +33,11 @@ def plot_frequencies(
         ax.margins(x=0.12)
     else:
         ax.set(
-            xlabel="rank of the event type", ylabel="events", xscale="log", yscale="symlog", ylim=(0, None)
+            xlabel="rank of the event type",
+            ylabel="events",
+            xscale="log",
+            yscale="symlog",
+            ylim=(0, 2 * counts.max() + 1),
         )
     if 0 < len(handles) <= len(COLOURS):
         add_legend(ax, handles, [f"cluster {index}" for index in np.unique(clusters)])

@@ -87,8 +87,11 @@ class MatrixProfile:
         return self._matches(np.lexsort((-self.multiplicity, self.distance)), k, as_pairs=True)
 
     def discords(self, k: int = 3) -> list[Match]:
-        """Up to `k` windows that are least like any other, each outside the others' exclusion zones."""
-        return self._matches(np.argsort(-self.distance, kind="stable"), k, as_pairs=False)
+        """Up to `k` windows that are least like any other: by falling distance, then by rising multiplicity.
+
+        None is in the exclusion zone of an earlier one.
+        """
+        return self._matches(np.lexsort((self.multiplicity, -self.distance)), k, as_pairs=False)
 
     def to_columns(self) -> dict[str, Any]:
         return {"start": np.arange(len(self)), "distance": self.distance, "neighbour": self.index}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crnfast._runtime.arguments import whole_number
 from crnfast.errors import TooLargeError
@@ -30,12 +31,18 @@ def plot(
 
     The trace is cut into `bins` equal parts. The more often a type fired in one, the darker its row is there.
     """
-    from crnfast.plot import plot_raster
-
     bins = whole_number("bins", bins, 1, MOST_BINS)
     ids = frequency_order(trace.counts)[:PLOTTED_TYPES] if of is None else trace.ids(of)
     if len(ids) > MOST_TYPES:
         raise TooLargeError(f"a raster has at most {MOST_TYPES:,} rows; name fewer types, or use by_rule()")
+    return draw_raster(trace, ids, bins, threads, ax)
+
+
+def draw_raster(
+    trace: "Trace", ids: NDArray[np.int64], bins: int, threads: int | None, ax: "Axes | None"
+) -> "Axes":
+    from crnfast.plot import plot_raster
+
     columns = np.full(trace.n_types, -1)
     columns[ids] = np.arange(len(ids))
     effects, none = counting_effects(columns, len(ids)), np.zeros(len(ids), np.int64)

@@ -1,0 +1,57 @@
+"""`crnfast report`: one page of findings about a model or a trace."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from crnfast.cli.simulate import _assignment, _whole
+from crnfast.errors import ArgumentError
+from crnfast.io import MODEL_SUFFIXES, load
+from crnfast.report import write_report
+from crnfast.report.subject import DEFAULT_EVENTS
+from crnfast.stochastic.rounding import ROUNDINGS
+from crnfast.tables import check_destination, printable
+
+OPTIONS = ("t_end", "max_events", "rounding", "seed", "by_rule", "threads")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="MODEL_OR_TRACE", help="a model, a trace file or an event history")
+    parser.add_argument("-o", "--output", default="report.html", metavar="PAGE", help="default: %(default)s")
+    parser.add_argument("--title", help="default: the name of the file")
+    parser.add_argument("--seed", type=_whole, default=1, help="of the run and the shuffles (default: 1)")
+    parser.add_argument(
+        "--by-rule",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="count the reactions of one rule as one event type",
+    )
+    parser.add_argument("--threads", type=_whole, metavar="N", help="default: the usable cores")
+
+    model = parser.add_argument_group(f"a model's run (by default {DEFAULT_EVENTS:,} events)")
+    model.add_argument("--t-end", type=float, metavar="T")
+    model.add_argument("--max-events", type=_whole, metavar="N")
+    for option in ("--parameters", "--initial"):
+        model.add_argument(
+            option, type=_assignment, nargs="+", action="extend", default=[], metavar="NAME=VALUE"
+        )
+    model.add_argument("--scale", type=float, metavar="N", help="molecules per unit of the model's amounts")
+    model.add_argument("--rounding", choices=ROUNDINGS, help="accept initial amounts far from whole numbers")
+
+
+def run(args: argparse.Namespace) -> None:
+    check_destination(args.output, args.file)
+    source = args.file
+    if args.scale is not None:
+        if not source.lower().endswith(MODEL_SUFFIXES):
+            raise ArgumentError("--scale is for a model; a trace has already been run")
+        source = load(source).scaled(args.scale)
+    path = write_report(
+        source,
+        args.output,
+        title=args.title or Path(args.file).name,
+        parameters=dict(args.parameters),
+        initial=dict(args.initial),
+        **{name: getattr(args, name) for name in OPTIONS},
+    )
+    print(f"Wrote {printable(str(path))}; open it in a browser.", file=sys.stderr)
