@@ -1,6 +1,7 @@
 """`crnfast info`: what a model or a trace holds."""
 
 import argparse
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,11 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from crnfast.cli.output import check_output
-from crnfast.errors import ArgumentError
-from crnfast.expr import names_in, to_text
+from crnfast.cli.rule_options import add_bounds, network_of
+from crnfast.errors import ArgumentError, TooLargeError, TruncationWarning, UnsupportedError
+from crnfast.expr import Expression, names_in, to_text
 from crnfast.expr.text import shortened
 from crnfast.io import MODEL_SUFFIXES, load
-from crnfast.model import Network
+from crnfast.model import Network, Reaction
 from crnfast.tables import printable, write_table
 from crnfast.tables.writing import Column
 from crnfast.trace import Trace, read_trace
@@ -26,11 +28,12 @@ TABLES = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a model (.net) or a trace")
+    parser.add_argument("file", metavar="FILE", help="a model (.bngl or .net) or a trace")
     tables = parser.add_mutually_exclusive_group()
     for name, summary in TABLES.items():
         tables.add_argument(f"--{name}", dest="table", action="store_const", const=name, help=summary)
     parser.add_argument("-o", "--output", metavar="FILE", help="write that list to this CSV file")
+    add_bounds(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -38,41 +41,82 @@ def run(args: argparse.Namespace) -> None:
     if args.table is None and args.output is not None:
         raise ArgumentError("-o saves a list; choose --reactions, --species or --counts")
     if args.table is not None and is_model == (args.table == "counts"):
-        raise ArgumentError(
-            f"--{args.table} needs {'a trace' if is_model else 'a .net model'}, not {args.file}"
-        )
+        raise ArgumentError(f"--{args.table} needs {'a trace' if is_model else 'a model'}, not {args.file}")
     check_output(args, args.file)
     if args.table == "reactions":
-        write_table(_reactions(load(args.file)), args.output)
+        write_table(_reactions(network_of(load(args.file), args)), args.output)
     elif args.table == "species":
-        write_table(_species(load(args.file)), args.output)
+        write_table(_species(network_of(load(args.file), args)), args.output)
     elif args.table == "counts":
         write_table(_counts(read_trace(args.file)), args.output)
     else:
-        for line in _describe_model(load(args.file)) if is_model else _describe_trace(read_trace(args.file)):
+        for line in _describe_file(args) if is_model else _describe_trace(read_trace(args.file)):
             print(printable(line))
 
 
-def _describe_model(model: Network) -> Iterator[str]:
-    orders = np.bincount(np.diff(model.arrays.reactant_start))
+def _describe_file(args: argparse.Namespace) -> Iterator[str]:
+    model = load(args.file)
+    if isinstance(model, Network):
+        yield from _describe_network(network_of(model, args))
+        return
+    d = model.definition
+    sizes = {
+        "molecule types": f"{len(model.molecule_types):,}",
+        **({"compartments": f"{len(d.compartments):,}"} if d.compartments else {}),
+        "seed species": f"{len(d.seeds):,}",
+        "rules": f"{sum(not rule.is_reverse for rule in d.rules):,} ({len(d.rules):,} one-way)",
+        "parameters": f"{len(model.parameters):,}",
+        "observables": f"{len(d.observables):,}",
+        "functions": f"{len(d.function_names):,}",
+        "actions": f"{len(d.actions):,}",
+    }
+    try:
+        with warnings.catch_warnings(action="ignore", category=TruncationWarning):
+            network = network_of(model, args)
+    except (TooLargeError, UnsupportedError) as error:
+        yield from _aligned({**sizes, "network": f"none: {str(error).removeprefix(f'{d.path}: ')}"})
+    else:
+        made = Counter(rule for rules in network.reaction_rules or () for rule in rules.split("+"))
+        yield from _aligned(sizes | _network_sizes(network))
+        yield from _section("Reactions of each rule", {rule: f"{made[rule]:,}" for rule in model.rule_names})
+    yield from _section("Molecule types", model.molecule_types)
+    yield from _values(model.parameters, d.parameters, model.observables)
+
+
+def _describe_network(model: Network) -> Iterator[str]:
     rules = Counter(model.reaction_rules or ())
     yield from _aligned(
         {
-            "species": f"{len(model.species):,}" + (f" ({len(model.fixed):,} fixed)" if model.fixed else ""),
-            "reactions": f"{len(model.reaction_names):,}",
-            **{f"  of order {order}": f"{count:,}" for order, count in enumerate(orders) if count},
+            **_network_sizes(model),
             "rules": f"{len(rules):,}" if rules else "not recorded",
             "parameters": f"{len(model.parameters):,}",
             "observables": f"{len(model.observables):,}",
         }
     )
     yield from _section("Reactions of each rule", {rule: f"{count:,}" for rule, count in rules.items()})
-    parameters = {name: f"{value:.8g}" for name, value in model.parameters.items()}
-    for name, tree in model.definition.parameters.items():
-        if names_in(tree):
-            parameters[name] += f" = {shortened(to_text(tree))}"
-    yield from _section("Parameters", parameters)
-    yield from _section("Observables", {name: shortened(text) for name, text in model.observables.items()})
+    yield from _values(model.parameters, model.definition.parameters, model.observables)
+
+
+def _network_sizes(model: Network) -> dict[str, str]:
+    start, _, amount = model.definition.terms
+    orders = np.bincount(np.diff(np.concatenate([[0], np.cumsum(np.maximum(-amount, 0))])[start]))
+    return {
+        "species": f"{len(model.species):,}" + (f" ({len(model.fixed):,} fixed)" if model.fixed else ""),
+        "reactions": f"{len(start) - 1:,}",
+        **{f"  of order {order}": f"{count:,}" for order, count in enumerate(orders) if count},
+        **({"truncated by": model.definition.truncated} if model.truncated else {}),
+    }
+
+
+def _values(
+    parameters: Mapping[str, float], formulas: Mapping[str, Expression], observables: Mapping[str, str]
+) -> Iterator[str]:
+    texts = {name: f"{value:.8g}" for name, value in parameters.items()}
+    for name in parameters:
+        if names_in(formulas[name]):
+            texts[name] += f" = {shortened(to_text(formulas[name]))}"
+    yield from _section("Parameters", texts)
+    yield from _section("Observables", {name: shortened(text) for name, text in observables.items()})
 
 
 def _describe_trace(trace: Trace) -> Iterator[str]:
@@ -104,9 +148,15 @@ def _reactions(model: Network) -> dict[str, Column]:
     return {
         **_identities(model.reaction_names, model.reaction_rules),
         "rate": model.values().rates,
-        "expression": [str(reaction.rate) for reaction in reactions],
+        "expression": list(map(_expression, reactions)),
         "equation": [reaction.equation for reaction in reactions],
     }
+
+
+def _expression(reaction: Reaction) -> str:
+    if reaction.law is not None:
+        return f"law: {reaction.law}"
+    return str(reaction.rate) if reaction.factor is None else f"({reaction.rate}) * ({reaction.factor})"
 
 
 def _species(model: Network) -> dict[str, Column]:

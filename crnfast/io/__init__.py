@@ -4,8 +4,11 @@ from crnfast._runtime.files import AnyPath, as_path, file_errors
 from crnfast.errors import UnsupportedError
 from crnfast.io.bngl import read_bngl
 from crnfast.io.net import read_net
+from crnfast.io.net_writer import write_net
 from crnfast.model import Network
 from crnfast.rules import RuleModel
+
+__all__ = ["MODEL_SUFFIXES", "load", "write_net"]
 
 _SBML = "SBML is not supported; load a .bngl or .net file, or build a Network"
 UNSUPPORTED = {

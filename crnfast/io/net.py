@@ -34,6 +34,10 @@ _ENTRIES = {
     "species": (r"(?:([0-9]{1,9})\s+)?([^\s0-9`][^\s`]*)\s+(.+)", "1 A(b) 100"),
     "groups": (r"(?:[0-9]+\s+)?([^\s0-9,][^\s,]*)(?:\s+(.+))?", "1 Total 1,2*3"),
 }
+# Begins a comment at the top of a network that bounds have cut short.
+TRUNCATED = "# Truncated by "
+
+_TRUNCATION = re.compile(rf"(?:#.*\n){{0,3}}?{TRUNCATED}(.+)")
 _HEADER = re.compile(r"(?:version|setOption|substanceUnits)\s*\(.*\);?")
 # The rules that made a reaction, and any words after them.
 _RULES = re.compile(r"\s*(?!unit_conversion=)(\w[\w(),-]*)(?:\s+unit_conversion=.*|\s*#.*|(\s.*))?")
@@ -47,6 +51,7 @@ def read_net(text: str, path: str) -> Definition:
 class _Reader:
     def __init__(self, text: str, path: str) -> None:
         self.path = path
+        self.truncation = _TRUNCATION.match(text)
         self.blocks, outside = split_blocks(text, path)
         self.check_layout(outside)
         self.lines: dict[str, int] = {}
@@ -91,6 +96,7 @@ class _Reader:
             rate_index=tail_index,
             naming=Numbering(numbers, tuple(labels), tail_index),
             source=Source(self.path, self.lines, lines),
+            truncated=self.truncation[1].strip() if self.truncation else "",
         )
         return _follow_volumes(self.kinetics.completed(definition), conversions)
 

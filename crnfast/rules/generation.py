@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crnfast._runtime.arguments import whole_number
 from crnfast.errors import ModelError, TooLargeError
 from crnfast.expr import Expression, Name, Number, substitute
 from crnfast.model.definition import Floats, Ints, Terms
@@ -22,6 +23,15 @@ class Limits(NamedTuple):
 
     max_species: int = 100_000
     max_size: int = 50_000_000
+
+
+DEFAULT_LIMITS = Limits()
+
+
+def checked_limits(max_species: int, max_size: int) -> Limits:
+    return Limits(
+        whole_number("max_species", max_species, 1, UNBOUNDED), whole_number("max_size", max_size, 1)
+    )
 
 
 class Variant(NamedTuple):
@@ -144,7 +154,7 @@ def _generate(
         raise TooLargeError(
             f"{d.path}: the network passed the limit {limit}={getattr(limits, limit):,}, with {len(table):,} "
             "species so far, and may be unbounded. Such rules need network-free simulation, as by NFsim. "
-            f"For a network, raise {limit} in network(), or bound it with max_agg, max_stoich or max_iter"
+            f"For a network, raise {limit}, or bound it with max_agg, max_stoich or max_iter"
         ) from None
     reached = {
         f"max_iter={max_iter}": not complete,

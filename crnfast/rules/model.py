@@ -13,10 +13,8 @@ from crnfast.model import Network
 from crnfast.rules.assembly import assemble, seed_network
 from crnfast.rules.compiled import CompiledRules
 from crnfast.rules.definition import Bounds, RuleDefinition
-from crnfast.rules.generation import UNBOUNDED, Expansion, Limits, expand, merge_rules
+from crnfast.rules.generation import DEFAULT_LIMITS, Expansion, Limits, checked_limits, expand, merge_rules
 from crnfast.rules.patterns import PatternReader
-
-DEFAULT_LIMITS = Limits()
 
 
 class RuleModel:
@@ -135,10 +133,7 @@ class RuleModel:
             given.max_agg if max_agg is None else _bound("max_agg", max_agg),
             given.max_stoich if max_stoich is None else self._stoichiometries(max_stoich),
         )
-        limits = Limits(
-            whole_number("max_species", max_species, 1, UNBOUNDED), whole_number("max_size", max_size, 1)
-        )
-        return self._network(bounds, limits, merge=True, discrete=False)
+        return self._network(bounds, checked_limits(max_species, max_size), merge=True, discrete=False)
 
     def _stoichiometries(self, given: Any) -> tuple[tuple[str, int], ...]:
         if not isinstance(given, Mapping):
@@ -189,6 +184,11 @@ def as_network(model: Network | RuleModel, *, discrete: bool = False) -> Network
             f"the model must be a Network or a RuleModel, not {model!r}; crnfast.load reads a model file"
         )
     return model._network(model.definition.bounds, DEFAULT_LIMITS, merge=False, discrete=discrete)
+
+
+def bounded_network(model: RuleModel, bounds: Bounds, limits: Limits, *, discrete: bool) -> Network:
+    """`model.network`, for bounds that need no checking."""
+    return model._network(bounds, limits, merge=True, discrete=discrete)
 
 
 def _bound(name: str, value: Any) -> int | None:

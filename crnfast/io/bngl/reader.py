@@ -12,7 +12,7 @@ from crnfast.io.bngl.arguments import arguments_of, bounds_of, options_of
 from crnfast.io.bngl.expressions import read_expression, whole_expression
 from crnfast.io.bngl.names import Function, Names, varying_names
 from crnfast.io.bngl.rule_lines import read_rule, split_label
-from crnfast.io.bngl.statements import MODEL_BLOCKS, split_statements, warn
+from crnfast.io.bngl.statements import MODEL_BLOCKS, READERS, split_statements, warn
 from crnfast.rules.definition import (
     REACTANT_COUNTS,
     Bounds,
@@ -98,7 +98,7 @@ class _Reader:
         )
         for name, _, line in self.actions:
             self.place.line = line
-            if name in ("readFile", "readModel", "readNetwork") and self.place.line < last:
+            if name in READERS and self.place.line < last:
                 raise UnsupportedError(f"{name} is not supported; put the whole model in one file")
         if not (self.blocks["seed species"] or self.blocks["reaction rules"]):
             self.place.line = 1

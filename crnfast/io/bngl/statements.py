@@ -18,6 +18,23 @@ POPULATION_BLOCKS = ("population types", "population maps")
 ACTION_BLOCKS = ("actions", "protocol")
 BLOCKS = MODEL_BLOCKS + POPULATION_BLOCKS + ACTION_BLOCKS
 
+# Actions that only declare something, that only write other formats, and that crnfast cannot carry out.
+SETTINGS = ("version", "codename", "setOption", "substanceUnits", "quit")
+EXPORTS = (
+    *("visualize", "writeXML", "writeSBML", "writeSBMLMulti", "writeModel", "writeBNGL", "writeMfile"),
+    *("writeMfile_all", "writeMfile_ParameterNames", "writeMfile_SpeciesNames", "writeMfile_QueryNames"),
+    *("writeMexfile", "writeCPPfile", "writeCPYfile", "writeMDL", "writeLatex", "writeSSC", "writeSSCcfg"),
+)
+READERS = ("readFile", "readModel", "readNetwork", "readSBML")
+REFUSED = (*READERS, "generate_hybrid_model", "LinearParameterSensitivity", "setVolume")
+ACTIONS = (
+    *("generate_network", "simulate", "simulate_ode", "simulate_ssa", "simulate_nf", "simulate_pla"),
+    *("simulate_psa", "simulate_protocol", "parameter_scan", "bifurcate", "writeNetwork", "writeNET"),
+    *("writeFile", "setParameter", "saveParameters", "resetParameters", "setConcentration"),
+    *("addConcentration", "saveConcentrations", "resetConcentrations", "setModelName", "setOutputDir"),
+    *(SETTINGS + EXPORTS + REFUSED),
+)
+
 _MARKER = re.compile(r"(begin|end)\s+([A-Za-z].*)")
 _ACTION = re.compile(r"(?:[0-9]+\s+)?([A-Za-z_]\w*)\s*\((.*)\)[\s;]*")
 _OPENED_ACTION = re.compile(r"[A-Za-z_]\w*\s*\(\s*[{\"']")
@@ -53,6 +70,8 @@ def split_statements(text: str, path: str) -> Statements:
             elif "->" not in entry and (action := _ACTION.fullmatch(_completed(entry, lines))):
                 kept = statements.protocol if block == "protocol" else statements.actions
                 kept.append(Action(action[1], action[2], place.line))
+                if action[1] not in ACTIONS:
+                    warn(path, place.line, str(unknown_name("action", action[1], ACTIONS)))
             elif parameter := _PARAMETER.fullmatch(entry):
                 statements.entries["parameters"].append((place.line, parameter[1]))
             elif block or _OPENED_ACTION.match(entry):

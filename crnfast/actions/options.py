@@ -1,0 +1,57 @@
+"""The options of one action."""
+
+import math
+from collections.abc import Callable
+
+from crnfast.errors import ModelError
+from crnfast.io.bngl.arguments import Value
+
+
+class Options:
+    """A number may be given as an expression in quotes, which `evaluate` works out."""
+
+    def __init__(self, given: dict[str, Value], evaluate: Callable[[Value], float]) -> None:
+        self.given, self._evaluate = given, evaluate
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.given
+
+    def with_values(self, **values: Value) -> "Options":
+        return Options(self.given | values, self._evaluate)
+
+    def text(self, name: str, default: str | None = None) -> str:
+        return as_text(self._value(name, default))
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        return self.given.get(name, default) not in (0, "0", "")
+
+    def number(self, name: str, default: float | None = None) -> float:
+        return self._finite(name, self._value(name, default))
+
+    def count(self, name: str, default: int | None = None, least: int = 1) -> int:
+        number = self.number(name, None if default is None else float(default))
+        if number < least or abs(number - round(number)) > 1e-9 * number:
+            raise ModelError(f"{name} must be a whole number of at least {least}, not {number:g}")
+        return round(number)
+
+    def numbers(self, name: str) -> list[float]:
+        values = self._value(name, None)
+        if not isinstance(values, list) or not values:
+            raise ModelError(f"{name} must be a list of numbers, such as [1, 2, 5]")
+        return [self._finite(name, value) for value in values]
+
+    def _value(self, name: str, default: Value | None) -> Value:
+        if (value := self.given.get(name, default)) is None:
+            raise ModelError(f"the option {name} is missing")
+        return value
+
+    def _finite(self, name: str, value: Value) -> float:
+        if not math.isfinite(number := value if isinstance(value, float) else self._evaluate(value)):
+            raise ModelError(f"{name} must be finite, not {number}")
+        return number
+
+
+def as_text(value: Value) -> str:
+    if not isinstance(value, str | float):
+        raise ModelError(f"expected a text in quotes, not {value!r}")
+    return value if isinstance(value, str) else f"{value:.15g}"

@@ -1,0 +1,116 @@
+"""What actions change: the network, the parameters, the amounts and the time."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from crnfast.errors import ModelError, UnsupportedError, unknown_name
+from crnfast.expr import Expression, Number, TapeBuilder, names_in, substitute
+from crnfast.io.bngl.arguments import Value
+from crnfast.io.bngl.expressions import whole_expression
+from crnfast.io.bngl.names import Names
+from crnfast.io.net_writer import ZERO, NetWriter
+from crnfast.model import Network
+from crnfast.model.definition import Floats
+from crnfast.rules import RuleModel
+from crnfast.rules.definition import Bounds
+from crnfast.rules.generation import Limits
+from crnfast.rules.model import bounded_network
+
+
+class State:
+    """Parameters and amounts are expressions, so an amount follows a parameter until a simulation sets it."""
+
+    def __init__(self, model: RuleModel, limits: Limits) -> None:
+        self.model, self._limits = model, limits
+        d = model.definition
+        self.bounds = d.bounds
+        self.time = 0.0
+        self.seeds = dict(zip(model.initial, [seed.amount for seed in d.seeds], strict=True))
+        self.amounts: Mapping[str, Expression] = self.seeds
+        self.parameters: Mapping[str, Expression] = d.parameters
+        self._names = Names([*d.parameters, *d.functions], d.observables, {})
+        self._networks: dict[tuple[Bounds, bool], Network] = {}
+        self._writers: dict[Bounds, NetWriter] = {}
+
+    def network(self, discrete: bool = False) -> Network:
+        """It has the current formulas of parameters. Their numbers are in `overrides`."""
+        key = self.bounds, discrete and any(rule.total_rate for rule in self.model.definition.rules)
+        if key not in self._networks:
+            self._networks[key] = bounded_network(self.model, self.bounds, self._limits, discrete=discrete)
+        network = self._networks[key]
+        own = network.definition.parameters
+        if any(
+            tree is not own[name] and not isinstance(tree, Number) for name, tree in self.parameters.items()
+        ):
+            definition = network.definition._replace(parameters=self.parameters)
+            network = self._networks[key] = Network.from_definition(definition)
+        return network
+
+    def overrides(self) -> dict[str, float]:
+        return {name: tree.value for name, tree in self.parameters.items() if isinstance(tree, Number)}
+
+    def parameter_values(self) -> Floats:
+        return self.network().values(self.overrides()).parameters
+
+    def initial(self) -> list[Expression]:
+        return [self.amounts.get(name, ZERO) for name in self.network().species]
+
+    def amount_values(self) -> Floats:
+        trees = self.initial()
+        values = np.array([tree.value if isinstance(tree, Number) else 0.0 for tree in trees])
+        formulas = [i for i, tree in enumerate(trees) if not isinstance(tree, Number)]
+        values[formulas] = self.evaluated([trees[i] for i in formulas])
+        return values
+
+    def evaluated(self, constants: list[Expression]) -> Floats:
+        if all(isinstance(tree, Number) for tree in constants):
+            return np.array([tree[0] for tree in constants], np.float64)
+        builder = TapeBuilder({}, {name: i for i, name in enumerate(self.parameters)})
+        return builder.build(map(builder.emit, constants))(np.empty(0), self.parameter_values())
+
+    def expression(self, value: Value) -> Expression:
+        if not isinstance(value, float | str):
+            raise ModelError(f"expected a number or an expression in quotes, not {value!r}")
+        return Number(value) if isinstance(value, float) else self._names.resolved(whole_expression(value))
+
+    def frozen(self, value: Value) -> Expression:
+        """An expression of parameters alone: observables, functions and the time take their values now."""
+        tree = self.expression(value)
+        if not (names := self._varying(tree)):
+            return tree
+        numbers = self.network().output_tape(names)(self.amount_values(), self.parameter_values(), self.time)
+        return substitute(tree, dict(zip(names, map(Number, numbers.tolist()), strict=True)))
+
+    def number(self, value: Value) -> float:
+        return float(self.evaluated([self.frozen(value)])[0])
+
+    def set_parameter(self, name: str, value: Value) -> None:
+        if name not in self.model.parameters:
+            raise unknown_name("parameter", name, self.model.parameters)
+        tree = self.expression(value)
+        if names := self._varying(tree):
+            raise UnsupportedError(f"a parameter must be a constant, but {names[0]!r} changes during a run")
+        self.parameters = {**self.parameters, name: tree}
+        self.network()  # Refuses a parameter that is defined through itself.
+
+    def species(self, text: str) -> str:
+        name = self.model.species_name(text)
+        if name not in self.network().species:
+            raise ModelError(
+                f"the network has no species {name}; list it among the seed species, with amount 0"
+            )
+        return name
+
+    def set_amounts(self, species: Iterable[str], amounts: Floats) -> None:
+        self.amounts = dict(zip(species, map(Number, amounts.tolist()), strict=True))
+
+    def net_text(self) -> str:
+        if self.bounds not in self._writers:
+            self._writers[self.bounds] = NetWriter(self.network().definition)
+        return self._writers[self.bounds].text(self.parameters, self.initial())
+
+    def _varying(self, tree: Expression) -> list[str]:
+        return [
+            name for name in names_in(tree) if name not in self.parameters and name not in ("_pi()", "_e()")
+        ]

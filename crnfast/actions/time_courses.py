@@ -1,0 +1,124 @@
+"""The simulation that the options of `simulate` ask for."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crnfast._runtime.memory import require_memory
+from crnfast.actions.options import Options
+from crnfast.actions.state import State
+from crnfast.errors import ModelError, UnsupportedError
+from crnfast.expr import to_text
+from crnfast.model.definition import Floats
+
+# BioNetGen's, for both the solver and the test of a steady state.
+DEFAULT_TOLERANCE = 1e-8
+
+
+class Course(NamedTuple):
+    """Each row holds the species, and then the other outputs."""
+
+    times: Floats
+    rows: Floats
+    unsettled: bool = False  # A steady state was asked for and not reached.
+
+
+def sample_times(state: State, options: Options) -> Floats:
+    """The start, and then each time to sample. The last is the end."""
+    start = options.number("t_start", state.time if options.flag("continue") else 0.0)
+    if options.flag("continue") and not np.isclose(start, state.time, rtol=1e-12, atol=0):
+        raise ModelError(f"t_start is {start:g}, but the run that this continues ended at {state.time:g}")
+    steps = "n_output_steps" if "n_output_steps" in options else "n_steps"
+    listed = options.numbers("sample_times") if "sample_times" in options and steps not in options else []
+    end = options.number("t_end", max(listed, default=None))
+    if end < start:
+        raise ModelError(f"t_end is {end:g}, before the start at {start:g}; it is a time, not a duration")
+    if listed:
+        return np.unique([start, *(time for time in listed if start < time < end), end])
+    n_times = options.count(steps, 1) + 1
+    require_memory(16 * n_times * (1 + len(state.network().species)), "the time course", f"lower {steps}")
+    return np.linspace(start, end, n_times)
+
+
+def integrated(state: State, options: Options, times: Floats, outputs: list[str]) -> Course:
+    from crnfast.deterministic.integration import integrate
+
+    for name in "max_sim_steps", "output_step_interval":
+        if name in options:
+            raise UnsupportedError(f"{name} counts the steps of BioNetGen's own ODE solver; leave it out")
+    network, overrides = state.network(), state.overrides()
+    n = len(network.species)
+    rtol = options.number("rtol", DEFAULT_TOLERANCE)
+    atol = options.number("atol") if "atol" in options else None
+
+    def solve(amounts: Floats, times: Floats) -> Floats:
+        initial = dict(zip(network.species, amounts.tolist(), strict=True))
+        settings: dict[str, Any] = {"parameters": overrides, "initial": initial, "rtol": rtol, "atol": atol}
+        return integrate(network, times=times, t_start=times[0], outputs=outputs, **settings).values
+
+    if condition := _stop_condition(state, options):
+        # The condition is tested at each sample, and the solution need not exist beyond it.
+        stops, parameters = network.output_tape([condition]), state.parameter_values()
+        pieces = list(solve(state.amount_values(), times[:2]))
+        while len(pieces) < len(times) and not stops(pieces[-1][:n], parameters, times[len(pieces) - 1])[0]:
+            pieces.append(solve(pieces[-1][:n], times[len(pieces) - 1 : len(pieces) + 1])[-1])
+        rows = np.array(pieces)
+    else:
+        rows = solve(state.amount_values(), times)
+    if not options.flag("steady_state"):
+        return Course(times[: len(rows)], rows)
+    atol = atol or DEFAULT_TOLERANCE
+    for i in range(1, len(rows)):
+        slopes = network.rhs(rows[i, :n], times[i], overrides)
+        # Rounding can keep the slopes of large amounts above any absolute tolerance.
+        stays = i == len(rows) - 1 and np.allclose(rows[i, :n], rows[i - 1, :n], rtol=10 * rtol, atol=atol)
+        if stays or np.linalg.norm(slopes) < atol * n:
+            return Course(times[: i + 1], rows[: i + 1])
+    return Course(times[: len(rows)], rows, unsettled=True)
+
+
+def simulated(
+    state: State, options: Options, times: Floats, outputs: list[str], key: Callable[[], tuple[int, int]]
+) -> Course:
+    """`key` gives the seed and the run of each new stream."""
+    from crnfast.stochastic import simulate
+
+    network, overrides = state.network(discrete=True), state.overrides()
+    condition = _stop_condition(state, options)
+    left = options.count("max_sim_steps", least=0) if "max_sim_steps" in options else 2**62
+    interval = options.count("output_step_interval") if "output_step_interval" in options else 2**62
+    amounts, time = np.rint(state.amount_values()) + 0.0, float(times[0])
+    courses: list[Course] = []
+    while True:
+        seed, run = key()
+        result = simulate(
+            network,
+            times=times[times >= time] if not courses or time >= times[-1] else times[times > time],
+            t_start=time,
+            parameters=overrides,
+            initial=dict(zip(network.species, amounts.tolist(), strict=True)),
+            outputs=outputs,
+            max_events=min(left, interval) if min(left, interval) < 2**61 else None,
+            stop_when=condition or None,
+            seed=seed,
+            run=run,
+        )
+        if result.status not in ("max_events", "stop_when"):
+            courses.append(Course(result.times, result.values))
+            break
+        amounts, time, left = result.final_state, result.t_final, left - result.n_events
+        last = network.output_tape(outputs)(amounts, state.parameter_values(), time)
+        reached = result.times < time
+        courses.append(
+            Course(np.append(result.times[reached], time), np.vstack([result.values[reached], last]))
+        )
+        if result.status == "stop_when" or not left:
+            break
+    return Course(
+        np.concatenate([each.times for each in courses]), np.vstack([each.rows for each in courses])
+    )
+
+
+def _stop_condition(state: State, options: Options) -> str:
+    return to_text(state.expression(options.given["stop_if"])) if options.flag("stop_if") else ""
