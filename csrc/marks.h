@@ -28,10 +28,16 @@ CRN_DISPATCHED(void, crn_waits, (from, to, n_words, times, next, waits, n_waits)
 CRN_DISPATCHED(size_t, crn_alternate, (starts, ends, n_words, is_open),
                uint64_t *starts, uint64_t *ends, size_t n_words, int is_open)
 
-/* For each mark, its index plus `first_index`, and the number of `counted` marks before it plus `first_count`.
- * `inclusive` counts one at the index itself too. */
-CRN_DISPATCHED(void, crn_locate, (marks, counted, n_words, inclusive, first_index, first_count, indices, counts),
-               const uint64_t *marks, const uint64_t *counted, size_t n_words, int inclusive, int64_t first_index,
-               int64_t first_count, int64_t *indices, int64_t *counts)
+/* Where marks are: an index, the number of counted events and perhaps a time for each. */
+typedef struct {
+    int64_t *indices, *counts;
+    double *times;
+} crn_places;
+
+/* Indices start at `first_index`, and counts of the earlier `counted` marks at `first_count`. `inclusive` counts
+ * one at the index itself too. `times` may be NULL. */
+CRN_DISPATCHED(void, crn_locate, (marks, counted, n_words, times, inclusive, first_index, first_count, places),
+               const uint64_t *marks, const uint64_t *counted, size_t n_words, const double *times, int inclusive,
+               int64_t first_index, int64_t first_count, crn_places places)
 
 #endif

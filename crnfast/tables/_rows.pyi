@@ -1,3 +1,5 @@
 from typing import Any
 
-def join_rows(runs: list[Any], n_rows: int, separator: int) -> str: ...
+SHORT_CELL: int
+
+def join_rows(runs: list[Any], n_rows: int, separator: int) -> memoryview: ...

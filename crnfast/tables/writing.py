@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, groupby
 from numbers import Number
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from crnfast._runtime.files import AnyPath, PartialFile, as_path, file_errors
 from crnfast._runtime.progress import progress
 from crnfast.errors import ArgumentError, FileError
-from crnfast.tables._rows import join_rows
+from crnfast.tables._rows import SHORT_CELL, join_rows
 
 Column = Sequence[Any] | NDArray[Any]
 
@@ -42,9 +42,9 @@ class Texts:
 
     @cached_property
     def cells(self) -> tuple[bytes, NDArray[np.int64]]:
-        """All the cells joined together, and where each starts and the last ends."""
+        """All the cells joined together and padded, and where each starts and the last ends."""
         cells = list(map(str.encode, _spreadsheet_cells(self.texts)))
-        return b"".join(cells), np.cumsum([0, *map(len, cells)])
+        return b"".join(cells) + bytes(SHORT_CELL), np.cumsum([0, *map(len, cells)])
 
 
 class Coded(NamedTuple):
@@ -56,7 +56,8 @@ class Coded(NamedTuple):
 
 # Some rows of every column.
 Part = Sequence[Column | Coded]
-Mapper = Callable[[Callable[[Part], str], Iterable[Part]], Iterable[str]]
+Bytes = bytes | memoryview
+Mapper = Callable[[Callable[[Part], Bytes], Iterable[Part]], Iterable[Bytes]]
 
 
 def write_table(columns: Mapping[str, Column], destination: AnyPath | None = None) -> None:
@@ -78,22 +79,21 @@ def write_parts(
 ) -> None:
     """Writes a file as `write_table` does, from some rows at a time. `mapper` may format them on threads."""
     path = as_path(destination)
-    with opened(path, "t") as stream:
-        _write_separated(headings, parts, stream, "\t" if path.suffix.lower() == ".tsv" else ",", mapper)
+    with opened(path) as file:
+        file.writelines(_separated(headings, parts, "\t" if path.suffix.lower() == ".tsv" else ",", mapper))
 
 
 @contextmanager
-def opened(path: Path, mode: str) -> Iterator[Any]:
-    """A stream of text ("t") or bytes ("b"). A file takes its name only if the block ends well."""
-    encoding = "utf-8" if mode == "t" else None
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """A stream to write to. A file takes its name only if the block ends without an error."""
     with file_errors("write", path):
         if _is_stream(path):
-            with path.open("a" + mode, encoding=encoding) as stream:
+            with path.open("ab") as stream:
                 yield stream
             return
         partial = PartialFile(path)
         try:
-            with partial.path.open("w" + mode, encoding=encoding) as stream:
+            with partial.path.open("wb") as stream:
                 yield stream
             partial.commit()
         finally:
@@ -135,7 +135,8 @@ def _write_to_output(columns: Mapping[str, Column]) -> None:
             if sys.stdout.isatty():
                 _write_aligned(columns, sys.stdout)
             else:
-                _write_separated(list(columns), _parts_with_progress(columns), sys.stdout, ",", map)
+                for rows in _separated(list(columns), _parts_with_progress(columns), ",", map):
+                    sys.stdout.write(str(rows, "utf-8"))
             sys.stdout.flush()
     except UnicodeEncodeError as error:
         raise FileError(
@@ -144,18 +145,18 @@ def _write_to_output(columns: Mapping[str, Column]) -> None:
         ) from None
 
 
-def _write_separated(
-    headings: Sequence[str], parts: Iterable[Part], stream: TextIO, separator: str, mapper: Mapper
-) -> None:
-    stream.write(separator.join(map(_spreadsheet_text, headings)) + "\n")
-    stream.writelines(mapper(lambda part: _rows(part, separator), parts))
+def _separated(
+    headings: Sequence[str], parts: Iterable[Part], separator: str, mapper: Mapper
+) -> Iterator[Bytes]:
+    yield (separator.join(map(_spreadsheet_text, headings)) + "\n").encode()
+    yield from mapper(lambda part: _rows(part, separator), parts)
 
 
-def _rows(part: Part, separator: str) -> str:
+def _rows(part: Part, separator: str) -> Bytes:
     first = part[0]
     n_rows = len(first.codes if isinstance(first, Coded) else first)
     if not n_rows:
-        return ""
+        return b""
     runs: list[Any] = []
     for dtype, run in groupby(part, _number_type):
         if dtype:
@@ -225,10 +226,12 @@ def _number_type(column: Column | Coded) -> str | None:
 
 
 def _number_text(block: NDArray[Any], separator: bytes) -> bytes:
-    """A matrix as a list of rows in brackets. orjson finds the shortest exact digits far faster than repr."""
+    """A matrix as a list in JSON. orjson finds the shortest exact digits far faster than repr."""
     import orjson
 
     def as_json(matrix: NDArray[Any]) -> bytes:
+        # One column is quicker as a flat list.
+        matrix = matrix[:, 0] if matrix.shape[1] == 1 else matrix
         return orjson.dumps(np.ascontiguousarray(matrix), option=orjson.OPT_SERIALIZE_NUMPY)
 
     with np.errstate(invalid="ignore"):
@@ -238,13 +241,13 @@ def _number_text(block: NDArray[Any], separator: bytes) -> bytes:
         text = as_json(integers)
     else:
         # Zero loses its sign here as it does among integers.
-        text = as_json(np.where(whole, integers, block))
+        text = as_json(np.where(whole, integers, block) if whole.any() else block)
         if whole.any():
             text = text.replace(b".0,", b",").replace(b".0]", b"]")
         # JSON has null for nan and inf alike.
         if special := [b"%r" % each for each in block[~np.isfinite(block)].tolist()]:
             text = b"".join(chain.from_iterable(zip(text.split(b"null"), [*special, b""], strict=True)))
-    return text if separator == b"," else text.replace(b",", separator)
+    return text if separator == b"," or block.shape[1] == 1 else text.replace(b",", separator)
 
 
 def _spreadsheet_cells(column: Column) -> list[str]:

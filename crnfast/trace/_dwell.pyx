@@ -1,3 +1,4 @@
+# distutils: sources = csrc/simd/dwell.c
 """How long a quantity dwells at each value in one batch. An event of type e adds `steps[e]` to it.
 
 Values count from the one at the batch's start.
@@ -5,9 +6,23 @@ Values count from the one at the batch's start.
 
 from libc.stdint cimport int64_t
 
+from crnfast._runtime._cpu cimport chosen_isa
 from crnfast.trace._events cimport event_t
 
 import numpy as np
+
+
+cdef extern from "dwell.h" nogil:
+    ctypedef struct crn_integrals:
+        double value, time, first, second
+
+    size_t crn_integrate(
+        int isa, crn_integrals* integrals, double pivot, const void* events, int width, const double* times,
+        size_t n, const double* steps
+    )
+
+cdef extern from * nogil:
+    void __builtin_prefetch(const void*)
 
 # The moments of a stretch of time. Its mean is `pivot + offset`, where the pivot is a value that was held for
 # long, so that a large mean costs the variance no digits. `squares` is the duration times the variance.
@@ -17,7 +32,8 @@ cdef struct Moments:
 cdef enum:
     # A block's longest stay is at least this share of it, which bounds what a sum about that value can cancel.
     BLOCK_EVENTS = 1024
-    LANES = 2
+    LANES = 4
+    PLACES_AT_ONCE = 128
 
 
 cdef inline Moments merged(Moments a, Moments b) noexcept nogil:
@@ -34,41 +50,43 @@ cdef inline Moments merged(Moments a, Moments b) noexcept nogil:
 
 
 cdef inline Moments about(
-    double pivot, const event_t* events, const double* times, Py_ssize_t n, const double* steps, double start,
-    double end, double* value
+    double pivot, crn_integrals* sums, const event_t* events, const double* times, Py_ssize_t n,
+    const double* steps, double start, double end
 ) noexcept nogil:
-    """The moments from `start` to `end`, between which the `n` events lie. Advances `value`."""
-    cdef double x = value[0], before = start, weighted, first = 0, second = 0
+    """The moments from `start` to `end`, once `n` more events are added to the `sums`."""
+    cdef double weighted, time
     cdef Py_ssize_t i
-    for i in range(n):
-        weighted = (times[i] - before) * (x - pivot)
-        first += weighted
-        second += weighted * (x - pivot)
-        before = times[i]
-        x += steps[events[i]]
-    weighted = (end - before) * (x - pivot)
-    first += weighted
-    second += weighted * (x - pivot)
-    value[0] = x
-    cdef double offset = first / (end - start) if end > start else 0
-    return Moments(end - start, pivot, offset, second - first * offset)
+    for i in range(n + 1):
+        time = times[i] if i < n else end
+        weighted = (time - sums.time) * (sums.value - pivot)
+        sums.first += weighted
+        sums.second += weighted * (sums.value - pivot)
+        sums.time = time
+        sums.value += steps[events[i]] if i < n else 0
+    cdef double offset = sums.first / (end - start) if end > start else 0
+    return Moments(end - start, pivot, offset, sums.second - sums.first * offset)
 
 
 cdef inline Moments of_block(
     const event_t* events, const double* times, Py_ssize_t n, const double* steps, double start, double end,
     double* value
 ) noexcept nogil:
-    cdef double x = value[0], initial = x, pivot = x, before = start, longest = 0
-    cdef Moments moments = about(pivot, events, times, n, steps, start, end, value)
-    if moments.offset * moments.offset * moments.duration <= BLOCK_EVENTS * moments.squares:
-        return moments
-    cdef Py_ssize_t i
-    for i in range(n):
-        if times[i] - before > longest:
-            longest, pivot = times[i] - before, x
-        before = times[i]
-        x += steps[events[i]]
-    return about(x if end - before > longest else pivot, events, times, n, steps, start, end, &initial)
+    """The moments from `start` to `end`, between which the `n` events lie. Advances `value`."""
+    cdef double x = value[0], pivot = x, before = start, longest = 0
+    cdef crn_integrals fresh = crn_integrals(x, start, 0, 0), sums = fresh
+    cdef Py_ssize_t i = crn_integrate(chosen_isa(), &sums, pivot, events, sizeof(event_t), times, n, steps)
+    cdef Moments moments = about(pivot, &sums, events + i, times + i, n - i, steps, start, end)
+    if moments.offset * moments.offset * moments.duration > BLOCK_EVENTS * moments.squares:
+        # The first value was far from the mean, and too many digits have cancelled.
+        for i in range(n):
+            if times[i] - before > longest:
+                longest, pivot = times[i] - before, x
+            before = times[i]
+            x += steps[events[i]]
+        sums = fresh
+        moments = about(x if end - before > longest else pivot, &sums, events, times, n, steps, start, end)
+    value[0] = sums.value
+    return moments
 
 
 def cut_moments(
@@ -143,19 +161,32 @@ def dwell_times(
     Py_ssize_t reach
 ):
     """The time spent at each value from `-reach` to `reach`, and the last value. None if it goes further."""
-    result = np.zeros((LANES, 2 * reach + 1))
-    cdef double[:, ::1] lanes = result
-    cdef Py_ssize_t i = 0, n = len(events)
-    cdef int64_t place = reach
-    cdef size_t width = 2 * reach + 1
+    result = np.zeros((2 * reach + 1, LANES))
+    cdef double[:, ::1] view = result
+    cdef double* table = &view[0, 0]
+    cdef Py_ssize_t i, count, done = 0, n = len(events)
+    cdef size_t place = reach, width = 2 * reach + 1
+    cdef size_t[PLACES_AT_ONCE] places
+    cdef double time
     with nogil:
-        # Neighbours often add to one value, and in one table would wait for each other.
-        while i < n and <size_t>place < width:
-            lanes[i & (LANES - 1), place] += times[i] - start
-            start = times[i]
-            place += steps[events[i]]
-            i += 1
-    if <size_t>place >= width:
+        while done < n and place < width:
+            # With their places known ahead, additions wait only for those to the same place. Neighbours often add
+            # to one value, so they take turns among lanes.
+            count = min(n - done, <Py_ssize_t>PLACES_AT_ONCE)
+            for i in range(done + 2 * PLACES_AT_ONCE, min(done + 3 * PLACES_AT_ONCE, n), 8):
+                __builtin_prefetch(&times[i])
+            for i in range(count):
+                places[i] = LANES * place + (i & (LANES - 1))
+                place += steps[events[done + i]]
+                if place >= width:
+                    break
+            else:
+                for i in range(count):
+                    time = times[done + i]
+                    table[places[i]] += time - start
+                    start = time
+            done += count
+    if place >= width:
         return None
-    lanes[0, place] += end - start
-    return result.sum(axis=0), place - reach
+    table[LANES * place] += end - start
+    return sum(result.T), <Py_ssize_t>place - reach

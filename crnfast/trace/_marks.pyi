@@ -22,9 +22,11 @@ class Marks:
     def locate(
         self,
         counted: Marks,
+        times: NDArray[np.float64] | None,
         inclusive: bool,
         first_index: int,
         first_count: int,
         indices: NDArray[np.int64],
         counts: NDArray[np.int64],
+        kept: NDArray[np.float64] | None,
     ) -> None: ...

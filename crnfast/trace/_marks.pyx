@@ -16,6 +16,11 @@ cdef extern from "marks.h" nogil:
         const uint32_t* lasts
         size_t n_ranges
 
+    ctypedef struct crn_places:
+        int64_t* indices
+        int64_t* counts
+        double* times
+
     size_t crn_mark(int isa, const crn_types* types, const void* events, int width, size_t n, uint64_t* marks)
     void crn_keep(int isa, const uint64_t* marks, size_t n_words, const void* values, int width, void* kept)
     void crn_waits(
@@ -24,8 +29,8 @@ cdef extern from "marks.h" nogil:
     )
     size_t crn_alternate(int isa, uint64_t* starts, uint64_t* ends, size_t n_words, int is_open)
     void crn_locate(
-        int isa, const uint64_t* marks, const uint64_t* counted, size_t n_words, int inclusive,
-        int64_t first_index, int64_t first_count, int64_t* indices, int64_t* counts
+        int isa, const uint64_t* marks, const uint64_t* counted, size_t n_words, const double* times, int inclusive,
+        int64_t first_index, int64_t first_count, crn_places places
     )
 
 cdef extern from * nogil:
@@ -122,10 +127,18 @@ cdef class Marks:
             self.count = crn_alternate(chosen_isa(), self.bits, ends.bits, self.n_words, is_open)
         ends.count = self.count + <int>is_open - stays_open
 
-    def locate(self, Marks counted not None, bint inclusive, int64_t first_index, int64_t first_count,
-               int64_t[::1] indices, int64_t[::1] counts):
-        """Gives each mark's index, and how many of `counted` are before it or, if `inclusive`, up to it."""
-        if self.count:
-            with nogil:
-                crn_locate(chosen_isa(), self.bits, counted.bits, self.n_words, inclusive, first_index, first_count,
-                           &indices[0], &counts[0])
+    def locate(
+        self, Marks counted not None, const double[::1] times, bint inclusive, int64_t first_index,
+        int64_t first_count, int64_t[::1] indices, int64_t[::1] counts, double[::1] kept
+    ):
+        """Gives each mark's index, how many of `counted` are before it (or up to it), and its time if any."""
+        if self.count == 0:
+            return
+        cdef const double* clock = NULL
+        cdef crn_places places = crn_places(&indices[0], &counts[0], NULL)
+        if times is not None:
+            clock, places.times = &times[0], &kept[0]
+        with nogil:
+            crn_locate(
+                chosen_isa(), self.bits, counted.bits, self.n_words, clock, inclusive, first_index, first_count, places
+            )

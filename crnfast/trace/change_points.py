@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 Integers = NDArray[np.int64]
 
-MOST_CELLS, LEAST_CELL_EVENTS = 1 << 12, 8
+USUAL_CELLS, LEAST_CELL_EVENTS = 1 << 10, 8
+# A long trace gets more cells, as long as scanning them takes less time than counting its events.
+EVENTS_PER_COUNT, MOST_CELLS = 1 << 12, 1 << 16
 # By default, correlations may reach over one of this many parts of the trace.
 MEMORY_PARTS = 32
 # Rarer types are pooled.
@@ -82,7 +84,8 @@ def change_points(
         raise ArgumentError(
             f"a memory of {memory:,} events needs a trace {LEAST_BLOCKS} times as long, not of {n:,}"
         )
-    n_cells = min(MOST_CELLS, 1 << max(1, n // LEAST_CELL_EVENTS).bit_length() - 1)
+    n_cells = min(MOST_CELLS, n // (EVENTS_PER_COUNT * min(trace.n_types + 1, MOST_TYPES)))
+    n_cells = 1 << max(1, n_cells, min(USUAL_CELLS, n // LEAST_CELL_EVENTS)).bit_length() - 1
     found = []
     if n_cells >= LEAST_BLOCKS:
         edges = np.arange(n_cells + 1) * n // n_cells
@@ -113,8 +116,7 @@ def _totals(
     trace: "Trace", columns: Integers, n_columns: int, edges: Integers, threads: int | None
 ) -> tuple[Totals, Integers]:
     """The totals of the columns in which anything fired, and which those are."""
-    effects = counting_effects(columns, n_columns)
-    counts = sums_before(trace, effects, np.zeros(n_columns), edges, threads)
+    counts = _counts_before(trace, columns, n_columns, edges, threads)
     fired = np.flatnonzero(counts[-1])
     totals = Totals(edges.astype(float), counts[:, fired], None)
     if trace.has_times:
@@ -124,6 +126,12 @@ def _totals(
             tick = 0.0 if durations.all() else durations[durations > 0].min()
             totals = totals._replace(time=time, tick=tick)
     return totals, fired
+
+
+def _counts_before(
+    trace: "Trace", columns: Integers, n_columns: int, edges: Integers, threads: int | None
+) -> NDArray[np.float64]:
+    return sums_before(trace, counting_effects(columns, n_columns), np.zeros(n_columns), edges, threads)
 
 
 def _times_of(trace: "Trace", indices: Integers, threads: int | None) -> Times:

@@ -6,7 +6,8 @@ greatest. This is the quasi-likelihood F test, with an Allan variance for the lo
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ CENTRES_PER_HALF = 4
 FREEDOM_PER_BLOCK = 1.3
 # A segment's own dispersion is taken at the scales of which it has this many half-widths.
 LEAST_BLOCKS = 8
+SPLITS_AT_ONCE, NEAR_SPLITS = 1024, 16
 
 
 class Totals(NamedTuple):
@@ -69,97 +71,115 @@ class Change(NamedTuple):
     high: int
 
 
-class Noise:
-    """The deviances of all whole windows of one half-width, summed so that any range can be averaged."""
-
-    def __init__(self, totals: Totals, half: int) -> None:
-        self.half = half
-        self._centres = centres = np.arange(half, len(totals.events) - half, _stride(half))
-        deviance = totals.deviance(centres - half, centres, centres + half)
-        # A window without a type says nothing about its dispersion.
-        informs = np.ones_like(deviance)
-        informs[:, : totals.counts.shape[1]] = totals.counts[centres + half] > totals.counts[centres - half]
-        self._terms = np.stack([deviance, informs])
-        self._sum()
-
-    def _sum(self) -> None:
-        self._sums = np.zeros((2, len(self._centres) + 1, self._terms.shape[2]))
-        np.cumsum(self._terms, axis=1, out=self._sums[:, 1:])
-
-    def _around(self, edges: Integers | int) -> Integers:
-        return np.searchsorted(self._centres, np.array([edges - self.half, edges + self.half + 1]))
-
-    def forget(self, edge: int) -> None:
-        """Leaves out the windows that reach a change."""
-        self._terms[:, slice(*self._around(edge))] = 0
-        self._sum()
-
-    def dispersion(self, low: int, high: int, edges: Integers) -> Floats:
-        """The mean over the windows from `low` to `high` that miss each edge, for its column's channel."""
-        first, last = np.searchsorted(self._centres, [low + self.half, high - self.half + 1])
-        near, far = np.clip(self._around(edges), first, last)
-        sums, channels = self._sums, np.arange(edges.shape[1])
-        total, n = (sums[:, last] - sums[:, first])[:, None] - (
-            sums[:, far, channels] - sums[:, near, channels]
-        )
-        mean: Floats = total / np.maximum(n, 1)
-        return mean
-
-
 class Scan:
-    """`memory` is the number of cells beyond which events are taken to be uncorrelated, a power of two."""
+    """`memory` is the number of cells beyond which events are taken to be uncorrelated, a power of two.
+
+    Windows of all scales stand in one list, by scale and then by centre.
+    """
 
     def __init__(self, totals: Totals, memory: int) -> None:
         self._totals = totals
         self._n_cells = n_cells = len(totals.events) - 1
-        self._halves = [1 << power for power in range(n_cells.bit_length() - 1)]
-        self._noises = [Noise(totals, half) for half in self._halves if half <= memory]
+        self._halves = 1 << np.arange(n_cells.bit_length() - 1)
+        self._strides = np.maximum(1, self._halves // CENTRES_PER_HALF)
+        self._n_short = int(np.sum(self._halves <= memory))
         self._freedom = FREEDOM_PER_BLOCK * max(1, n_cells / memory - 2)
+        n_windows = n_cells // self._strides - 1
         # Bonferroni's bound, with an equal share of the risk for each scale.
-        n_tests = np.array([n_cells / _stride(half) - 1 for half in self._halves])
-        self._n_tests = n_tests[:, None] * len(self._halves) * totals.n_channels
+        self._n_tests = n_windows * len(self._halves) * totals.n_channels
+        self._firsts = np.cumsum(n_windows) - n_windows
+        self._centres = np.concatenate([np.arange(stride, n_cells, stride) for stride in self._strides])
+        self._half = np.repeat(self._halves, n_windows)
+        low, high = np.maximum(self._centres - self._half, 0), np.minimum(self._centres + self._half, n_cells)
+        self._deviance = totals.deviance(low, self._centres, high)
+        # Running sums of the deviances, and of how many count: a window without a type says nothing about it.
+        self._sums = np.ones((2, len(low) + 1, totals.n_channels))
+        self._sums[0, 1:] = self._deviance
+        self._sums[1, 1:, : totals.counts.shape[1]] = totals.counts[high] > totals.counts[low]
+        np.cumsum(self._sums, axis=1, out=self._sums)
 
     def changes(self, alpha: float) -> Iterator[Change]:
         segments = [(0, self._n_cells)]
+        everywhere = self._noise(0, self._n_cells)
         while segments:
             low, high = segments.pop()
-            if high - low >= 2 and (change := self._strongest(low, high)).pvalue <= alpha:
+            if high - low >= 2 and (change := self._strongest(low, high, everywhere)).pvalue <= alpha:
                 yield change
-                for noise in self._noises:
-                    noise.forget(change.centre)
                 # The cells on either side may be mixtures, and would show the same change again.
-                segments += [(change.centre + 1, high), (low, change.centre - 1)]
+                parts = [(change.centre + 1, high), (low, change.centre - 1)]
+                everywhere = (
+                    everywhere - self._noise(low, high) + self._noise(*parts[0]) + self._noise(*parts[1])
+                )
+                segments += parts
 
-    def _strongest(self, low: int, high: int) -> Change:
-        from scipy.special import fdtrc
+    def _windows(
+        self, low: Any, high: Any, shape: tuple[Any, ...] = (slice(None),)
+    ) -> tuple[Integers, Integers]:
+        """For each scale, the range of its windows that are centred from `low` to `high`."""
+        firsts, strides = self._firsts[shape], self._strides[shape]
+        most = self._n_cells // strides - 1
+        first = np.clip((low - 1) // strides, 0, most)
+        return firsts + first, firsts + np.clip(high // strides, first, most)
 
+    def _noise(self, low: int, high: int) -> Floats:
+        """The sums over the short windows within a segment, by scale and channel."""
+        first, last = self._windows(low + self._halves, high - self._halves)
+        return self._sums[:, last[: self._n_short]] - self._sums[:, first[: self._n_short]]
+
+    def _dispersion(self, low: int, high: int, everywhere: Floats, places: Integers) -> Floats:
+        """For a change at each of `places`, whose columns are channels, from the windows that miss it."""
+        short = slice(self._n_short), None, None
+        halves, channels = self._halves[short], np.arange(places.shape[1])
+        first, last = self._windows(
+            np.maximum(places - halves, low + halves), np.minimum(places + halves, high - halves), short
+        )
+        near = self._sums[:, last, channels] - self._sums[:, first, channels]
+        dispersion = np.ones(places.shape)
+        for noise in everywhere, self._noise(low, high)[:, LEAST_BLOCKS * halves.ravel() <= high - low]:
+            total, n = noise[:, :, None] - near[:, : noise.shape[1]]
+            means = np.where(n > 0, total, 0) / np.maximum(n, 1)
+            dispersion = np.maximum(dispersion, means.max(axis=0, initial=0))
+        return dispersion
+
+    def _peaks(self, low: int, high: int) -> tuple[Floats, Integers]:
+        """The greatest deviance within a segment for each scale and channel, and its place."""
+        firsts, lasts = self._windows(low + 1, high - 1)
+        windows = np.concatenate(list(map(np.arange, firsts, lasts)))
+        centres, half, deviance = self._centres[windows], self._half[windows], self._deviance[windows]
+        cut = (centres - half < low) | (centres + half > high)
+        deviance[cut] = self._totals.deviance(
+            np.maximum(centres - half, low)[cut], centres[cut], np.minimum(centres + half, high)[cut]
+        )
         shape = len(self._halves), self._totals.n_channels
         peaks, places = np.zeros(shape), np.full(shape, low + 1)
-        for scale, half in enumerate(self._halves):
-            centres = np.arange(low - low % _stride(half) + _stride(half), high, _stride(half))
-            if len(centres):
-                lows, highs = np.maximum(centres - half, low), np.minimum(centres + half, high)
-                deviance = self._totals.deviance(lows, centres, highs)
-                peaks[scale], places[scale] = deviance.max(axis=0), centres[deviance.argmax(axis=0)]
-        dispersion = np.ones(shape)
-        for noise in self._noises:
-            dispersion = np.maximum(dispersion, noise.dispersion(0, self._n_cells, places))
-            if LEAST_BLOCKS * noise.half <= high - low < self._n_cells:
-                dispersion = np.maximum(dispersion, noise.dispersion(low, high, places))
-        ratios = peaks / dispersion
-        pvalues = fdtrc(1, self._freedom, ratios) * self._n_tests
-        scale, channel = divmod(int(np.lexsort((-ratios.ravel(), pvalues.ravel()))[0]), shape[1])
-        place, half = int(places[scale, channel]), self._halves[scale]
+        for scale, (first, last) in enumerate(pairwise([0, *np.cumsum(lasts - firsts)])):
+            if first < last:
+                best = first + deviance[first:last].argmax(axis=0)
+                peaks[scale], places[scale] = deviance[best, np.arange(shape[1])], centres[best]
+        return peaks, places
+
+    def _strongest(self, low: int, high: int, everywhere: Floats) -> Change:
+        from scipy.special import fdtrc
+
+        peaks, places = self._peaks(low, high)
+        ratios = peaks / self._dispersion(low, high, everywhere, places)
+        channels = ratios.argmax(axis=1)
+        pvalues = fdtrc(1, self._freedom, ratios.max(axis=1)) * self._n_tests
+        scale = np.lexsort((-ratios.max(axis=1), pvalues))[0]
+        channel, half = int(channels[scale]), int(self._halves[scale])
+        place = int(places[scale, channel])
         low, high = max(place - half, low), min(place + half, high)
         centre = best_split(self._totals.channel(channel), low, high)
-        return Change(float(pvalues[scale, channel]), channel, low, centre, high)
+        return Change(float(pvalues[scale]), channel, low, centre, high)
 
 
 def best_split(channel: Totals, low: int, high: int) -> int:
-    """The edge between `low` and `high` at which a change is likeliest."""
-    centres = np.arange(low + 1, high)
-    return int(centres[channel.deviance(np.array([low]), centres, np.array([high])).argmax()])
-
-
-def _stride(half: int) -> int:
-    return max(1, half // CENTRES_PER_HALF)
+    """The edge between `low` and `high` at which a change is likeliest, sought from coarse to fine."""
+    first, last = low + 1, high
+    while True:
+        stride = (last - first) // SPLITS_AT_ONCE + 1
+        centres = np.arange(first, last, stride)
+        best = int(centres[channel.deviance(np.array([low]), centres, np.array([high])).argmax()])
+        if stride == 1:
+            return best
+        first, last = max(first, best - NEAR_SPLITS * stride), min(last, best + NEAR_SPLITS * stride)

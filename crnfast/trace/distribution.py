@@ -24,7 +24,7 @@ Floats = NDArray[np.float64]
 Stays = tuple[NDArray[np.int64], Floats]
 
 # How far from its start a batch's value may go in the tables that are tried. Beyond, values are sorted.
-REACHES = (1 << 10, 1 << 15, 1 << 19)
+REACHES = (1 << 10, 1 << 13, 1 << 16, 1 << 19)
 # Keeps every sum of a batch's steps within 64 bits.
 LARGEST_STEP = 2**40
 # Batches' stays wait to be merged until they outnumber this and those merged so far.

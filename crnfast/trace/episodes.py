@@ -101,8 +101,15 @@ class Edges:
     """For the start or the end of each episode: its index, its time and the events counted so far."""
 
     def __init__(self, n: int, timed: bool) -> None:
-        self.indices, self.counts = np.zeros(n, np.int64), np.zeros(n, np.int64)
-        self.times = np.zeros(n) if timed else None
+        self.indices, self.counts = np.empty(n, np.int64), np.empty(n, np.int64)
+        self.times = np.empty(n) if timed else None
+
+    def starting_at(self, episode: int) -> tuple[Integers, Integers, Times | None]:
+        return (
+            self.indices[episode:],
+            self.counts[episode:],
+            None if self.times is None else self.times[episode:],
+        )
 
 
 def episodes(
@@ -148,11 +155,7 @@ def episodes(
         opens.alternate(closes, n_opened > n_closed)
         times = batch.times if trace.has_times else None
         for marks, edges, at in (opens, opening, n_opened), (closes, closing, n_closed):
-            marks.locate(
-                counts, marks is closes, batch.start, n_counted, edges.indices[at:], edges.counts[at:]
-            )
-            if times is not None and edges.times is not None:
-                marks.keep(times, edges.times[at:])
+            marks.locate(counts, times, marks is closes, batch.start, n_counted, *edges.starting_at(at))
 
     eventful = [batch for batch in batches if before[batch.number][:2] != before[batch.number + 1][:2]]
     for _ in map_batches(locate, eventful, threads, "finding episodes"):

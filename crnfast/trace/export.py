@@ -15,7 +15,7 @@ from crnfast.trace.threads import checked_threads, in_order
 if TYPE_CHECKING:
     from crnfast.trace.trace import Trace
 
-CSV_CELLS, ROW_GROUP_CELLS = 1 << 17, 1 << 22
+CSV_CELLS, ROW_GROUP_CELLS = 1 << 16, 1 << 22
 
 
 def to_csv(

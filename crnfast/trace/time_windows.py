@@ -12,6 +12,7 @@ from crnfast._runtime.arguments import finite_number
 from crnfast._runtime.memory import require_memory
 from crnfast._runtime.optional import import_optional
 from crnfast.errors import ArgumentError
+from crnfast.trace._running import subtract_rows
 from crnfast.trace.batches import span_of
 from crnfast.trace.naming import EventTypes, NameIndex
 from crnfast.trace.running import counting_effects, sums_at
@@ -98,6 +99,7 @@ class WindowCounts:
     @cached_property
     def rates(self) -> NDArray[np.float64]:
         """Events per unit of time."""
+        require_memory(self.counts.nbytes, "the table of rates", "divide some of the counts by the width")
         return self.counts / self.width
 
     def __len__(self) -> int:
@@ -135,16 +137,13 @@ def window_counts(
     also any at `t_start` itself. A last window that would pass `t_end` is left out.
     """
     ids = np.arange(trace.n_types) if of is None else trace.ids(of)
-    width, cuts, firsts, lasts = lay_windows(trace, width, step, 4 * 8 * len(ids))
+    width, cuts, firsts, lasts = lay_windows(trace, width, step, 8 * len(ids) * (1 if step is None else 2))
     columns = np.full(trace.n_types, -1)
     columns[ids] = np.arange(len(ids))
-    so_far = sums_at(trace, counting_effects(columns, len(ids)), np.zeros(len(ids), np.int64), cuts, threads)
-    so_far[0] = 0
-    n = len(firsts)
-    if firsts[-1] == n - 1 and lasts[-1] - lasts[0] == n - 1:
-        counts = so_far[lasts[0] :] - so_far[:n]
-    else:
-        counts = so_far.take(lasts, axis=0)
-        counts -= so_far.take(firsts, axis=0)
+    counts = sums_at(trace, counting_effects(columns, len(ids)), np.zeros(len(ids), np.int64), cuts, threads)
+    counts[0] = 0
+    subtract_rows(counts, firsts, lasts)
     names = trace.names if of is None else tuple(trace.names[each] for each in ids)
-    return WindowCounts(cuts[firsts], cuts[lasts], width, ids, names, counts, trace._name_index)
+    return WindowCounts(
+        cuts[firsts], cuts[lasts], width, ids, names, counts[: len(firsts)], trace._name_index
+    )

@@ -5,7 +5,7 @@
 #include "simd.h"
 
 /* Each range of ids takes a pass of comparisons. With more than these, looking each event up is quicker. */
-enum { MOST_RANGES = 12, WORDS_AT_ONCE = 64 };
+enum { MOST_RANGES = 12, WORDS_AT_ONCE = 64, WORDS_AHEAD = 6 };
 
 #define EACH_BIT(bit, word) \
     for (uint64_t rest = (word), bit; rest && (bit = __builtin_ctzll(rest), 1); rest &= rest - 1)
@@ -52,18 +52,13 @@ size_t CRN_SIMD(crn_mark)(const crn_types *types, const void *events, int width,
     return n_marks;
 }
 
-#ifdef __AVX512F__
-/* Stores the chosen ones of eight values side by side, and returns how many they are. */
-CRN_INLINE int store_chosen(void *target, uint8_t chosen, __m512i values)
+/* Marked times lie too irregularly for the processor to fetch them ahead by itself. */
+CRN_INLINE void fetch_ahead(const uint64_t *marks, size_t w, size_t n_words, const double *times)
 {
-    int count = __builtin_popcount(chosen);
-    _mm512_mask_storeu_epi64(target, (1u << count) - 1, _mm512_maskz_compress_epi64(chosen, values));
-    return count;
+    if (w < n_words && marks[w])
+        for (int i = 0; i < 64; i += 8)
+            __builtin_prefetch(times + 64 * w + i);
 }
-
-/* With more marks in a word, taking eight events at a time beats taking each mark. */
-enum { FEW_MARKS = 4 };
-#endif
 
 void CRN_SIMD(crn_keep)(const uint64_t *marks, size_t n_words, const void *values, int width, void *kept)
 {
@@ -78,13 +73,7 @@ void CRN_SIMD(crn_keep)(const uint64_t *marks, size_t n_words, const void *value
     double *out = kept;
     for (size_t w = 0; w < n_words; w++) {
         const double *times = (const double *)values + 64 * w;
-#ifdef __AVX512F__
-        if (__builtin_popcountll(marks[w]) > FEW_MARKS) {
-            for (int i = 0; i < 64; i += 8)
-                out += store_chosen(out, marks[w] >> i, _mm512_maskz_loadu_epi64(marks[w] >> i, times + i));
-            continue;
-        }
-#endif
+        fetch_ahead(marks, w + WORDS_AHEAD, n_words, values);
         EACH_BIT(bit, marks[w])
             *out++ = times[bit];
     }
@@ -95,18 +84,19 @@ void CRN_SIMD(crn_waits)(
     size_t n_waits)
 {
     if (from == to) {
-        /* In stretches, so that the kept times are still in cache when they are subtracted. */
-        size_t n_kept = 0;
-        for (size_t w = 0; w < n_words; w += WORDS_AT_ONCE) {
-            size_t count = n_words - w < WORDS_AT_ONCE ? n_words - w : WORDS_AT_ONCE, first = n_kept - (n_kept > 0);
-            CRN_SIMD(crn_keep)(from + w, count, times + 64 * w, 8, waits + n_kept);
-            for (size_t k = 0; k < count; k++)
-                n_kept += __builtin_popcountll(from[w + k]);
-            for (size_t i = first; i + 1 < n_kept; i++)
-                waits[i] = waits[i + 1] - waits[i];
+        /* Each mark ends the wait of the one before it. */
+        double *out = waits, before = 0, none;
+        double *wait = &none;
+        for (size_t w = 0; w < n_words; w++) {
+            fetch_ahead(from, w + WORDS_AHEAD, n_words, times);
+            EACH_BIT(bit, from[w]) {
+                const double time = times[64 * w + bit];
+                *wait = time - before;
+                before = time;
+                wait = out++;
+            }
         }
-        if (n_waits)
-            waits[n_waits - 1] = next - waits[n_waits - 1];
+        *wait = next - before;
         return;
     }
     const double *beyond = &next;
@@ -115,6 +105,7 @@ void CRN_SIMD(crn_waits)(
         const double *here = times + 64 * w;
         double *out = waits -= __builtin_popcountll(from[w]);
         const uint64_t targets = to[w];
+        fetch_ahead(from, w - WORDS_AHEAD, n_words, times);
         EACH_BIT(bit, from[w]) {
             uint64_t later = targets & -2ull << bit;
             const double *within = here + __builtin_ctzll(later | 1ull << 63);
@@ -139,14 +130,18 @@ size_t CRN_SIMD(crn_alternate)(uint64_t *starts, uint64_t *ends, size_t n_words,
 }
 
 void CRN_SIMD(crn_locate)(
-    const uint64_t *marks, const uint64_t *counted, size_t n_words, int inclusive, int64_t first_index,
-    int64_t first_count, int64_t *indices, int64_t *counts)
+    const uint64_t *marks, const uint64_t *counted, size_t n_words, const double *times, int inclusive,
+    int64_t first_index, int64_t first_count, crn_places places)
 {
     for (size_t w = 0; w < n_words; w++) {
         const uint64_t word = counted[w];
+        if (times)
+            fetch_ahead(marks, w + WORDS_AHEAD, n_words, times);
         EACH_BIT(bit, marks[w]) {
-            *indices++ = first_index + 64 * w + bit;
-            *counts++ = first_count + __builtin_popcountll(word & (((1ull + inclusive) << bit) - 1));
+            *places.indices++ = first_index + 64 * w + bit;
+            *places.counts++ = first_count + __builtin_popcountll(word & (((1ull + inclusive) << bit) - 1));
+            if (times)
+                *places.times++ = times[64 * w + bit];
         }
         first_count += __builtin_popcountll(word);
     }

@@ -61,7 +61,7 @@ def test_chunks_of_a_simulator_follow_what_was_set():
         simulator.set(state={"X": 7 * (k + 1)})
 
 
-def test_what_cannot_be_rebuilt_is_refused(header):
+def test_what_cannot_be_rebuilt_is_refused():
     trace = cf.simulate(GENE, t_end=5, seed=1, trace=True).trace
     ruled = pickle.loads(pickle.dumps(trace))
     ruled._header = ruled._header._replace(rules=("a", "a", "b", "b"))
@@ -86,3 +86,14 @@ def test_too_many_states_are_refused_at_once(made):
     trace = made([], [], [[0] * 50_000], [0] * 50_000, 0, 1)
     with pytest.raises(errors.TooLargeError, match="fewer states"):
         trace.state_at(np.zeros(10**7))
+
+
+@pytest.mark.parametrize(("amount", "n_species"), [(1024, 1), (1025, 17), (3, 64), (3, 65), (2**31 - 1, 2)])
+def test_large_steps_and_many_species(made, amount, n_species):
+    changes = np.arange(n_species) % 2 * -1 + np.array([[amount], [amount - 1]])
+    events = np.random.default_rng(0).integers(0, 2, 3000)
+    indices = [0, 1, 33, 100, 290, 3000]
+    expected = [changes[events[:index]].sum(axis=0) for index in indices]
+    assert np.array_equal(
+        made(events, None, changes, [0] * n_species, None, None).state_before(indices), expected
+    )
