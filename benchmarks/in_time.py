@@ -27,7 +27,7 @@ def report(files: dict[Model, Path]) -> None:
     table.heading(
         "Statistics in time",
         f"CPU nanoseconds per event, for {N_EVENTS:,} simulated events in memory and one thread, against "
-        "`benchmarks/numpy_time.py`. NumPy's variances come from sums of powers, which is quickest but not exact. "
+        "`benchmarks/numpy_time.py`. Its variances come from sums of powers, which is quick but not exact. "
         "Its change points are crnfast's own search, on counts that NumPy made. Single event types are the "
         "commonest, and the species is one that the commonest changes.",
     )
@@ -41,8 +41,8 @@ def report(files: dict[Model, Path]) -> None:
             )
     table.heading(
         "Export",
-        f"CPU nanoseconds per event, for {EXPORTED_EVENTS:,} events with time, id and name. The peers get a table "
-        "that is already in memory, and their default options.",
+        f"CPU nanoseconds per event, for {EXPORTED_EVENTS:,} events with time, id and name. The peers get a "
+        "table that is already in memory, and their default options.",
     )
     table.columns("format", "peer", "crnfast", "the peer", "speed-up")
     for path in list(chosen.values())[:1]:
@@ -58,7 +58,9 @@ def compare(work: str, where: str, ours: Any, theirs: Any, n_events: int, same: 
 def agree(ours: Any, theirs: Any) -> bool:
     if isinstance(ours, tuple):
         return all(map(agree, ours, theirs))
-    return np.shape(ours) == np.shape(theirs) and np.allclose(ours, theirs, atol=1e-6 * np.abs(theirs).max(initial=0))
+    return np.shape(ours) == np.shape(theirs) and np.allclose(
+        ours, theirs, atol=1e-6 * np.abs(theirs).max(initial=0)
+    )
 
 
 def statistics(trace: cf.Trace) -> Iterator[Case]:

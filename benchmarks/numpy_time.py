@@ -1,4 +1,4 @@
-"""The statistics in time as an expert would write them in NumPy. Long passes go in blocks that stay in cache."""
+"""The statistics in time in NumPy, at its best. Long passes go in blocks that stay in cache."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -32,8 +32,8 @@ cdef struct Moments:
 cdef enum:
     # A block's longest stay is at least this share of it, which bounds what a sum about that value can cancel.
     BLOCK_EVENTS = 1024
-    LANES = 4
-    PLACES_AT_ONCE = 128
+    LANES = 8
+    EVENTS_AHEAD = 256
 
 
 cdef inline Moments merged(Moments a, Moments b) noexcept nogil:
@@ -160,33 +160,34 @@ def dwell_times(
     const event_t[::1] events, const double[::1] times, const int64_t[::1] steps, double start, double end,
     Py_ssize_t reach
 ):
-    """The time spent at each value from `-reach` to `reach`, and the last value. None if it goes further."""
-    result = np.zeros((2 * reach + 1, LANES))
+    """The time spent at each value from `-reach` up to `reach`, a power of two, and the last value.
+
+    None if the value goes further.
+    """
+    result = np.zeros((2 * reach, LANES))
     cdef double[:, ::1] view = result
     cdef double* table = &view[0, 0]
-    cdef Py_ssize_t i, count, done = 0, n = len(events)
-    cdef size_t place = reach, width = 2 * reach + 1
-    cdef size_t[PLACES_AT_ONCE] places
+    cdef Py_ssize_t lane, i = 0, n = len(events)
+    cdef size_t place = reach, visited = 0, last = 2 * reach - 1
     cdef double time
     with nogil:
-        while done < n and place < width:
-            # With their places known ahead, additions wait only for those to the same place. Neighbours often add
-            # to one value, so they take turns among lanes.
-            count = min(n - done, <Py_ssize_t>PLACES_AT_ONCE)
-            for i in range(done + 2 * PLACES_AT_ONCE, min(done + 3 * PLACES_AT_ONCE, n), 8):
-                __builtin_prefetch(&times[i])
-            for i in range(count):
-                places[i] = LANES * place + (i & (LANES - 1))
-                place += steps[events[done + i]]
-                if place >= width:
-                    break
-            else:
-                for i in range(count):
-                    time = times[done + i]
-                    table[places[i]] += time - start
-                    start = time
-            done += count
-    if place >= width:
+        # Neighbours often add to one value, and would wait for each other without lanes of their own.
+        while i + LANES <= n and visited <= last:
+            __builtin_prefetch(&times[i] + EVENTS_AHEAD)
+            for lane in range(LANES):
+                time = times[i + lane]
+                table[LANES * (place & last) + lane] += time - start
+                start = time
+                place += steps[events[i + lane]]
+                visited |= place
+            i += LANES
+        while i < n and visited <= last:
+            table[LANES * place] += times[i] - start
+            start = times[i]
+            place += steps[events[i]]
+            visited |= place
+            i += 1
+    if visited > last:
         return None
     table[LANES * place] += end - start
-    return sum(result.T), <Py_ssize_t>place - reach
+    return result @ np.ones(LANES), <Py_ssize_t>place - reach

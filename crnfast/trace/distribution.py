@@ -24,12 +24,14 @@ Floats = NDArray[np.float64]
 Stays = tuple[NDArray[np.int64], Floats]
 
 # How far from its start a batch's value may go in the tables that are tried. Beyond, values are sorted.
-REACHES = (1 << 10, 1 << 13, 1 << 16, 1 << 19)
+REACHES = (1 << 11, 1 << 14, 1 << 17)
 # Keeps every sum of a batch's steps within 64 bits.
 LARGEST_STEP = 2**40
 # Batches' stays wait to be merged until they outnumber this and those merged so far.
 FREE_STAYS = 1 << 16
 MERGING_BYTES = 64
+# Values that lie further apart on average are sorted, and not added up in a table.
+SPARSEST = 2
 VALUE_TOLERANCE = 1e-15
 
 
@@ -111,6 +113,10 @@ def _merged(parts: list[Stays]) -> Stays:
         MERGING_BYTES * n, f"a distribution of up to {n:,} values", "use moments(), or a shorter slice"
     )
     values, times = map(np.concatenate, zip(*parts, strict=True))
+    if n and (least := values.min()) > values.max() - SPARSEST * n:
+        table = np.bincount(values - least, times)
+        held = np.flatnonzero(table > 0)
+        return held + least, table[held]
     # A stable sort takes runs that are in order as they are.
     order = np.argsort(values, kind="stable")
     order = order[times[order] > 0]

@@ -106,7 +106,7 @@ def test_a_first_value_that_lasts_no_time_leaves_no_error(made):
     assert trace.distribution("A").values.tolist() == [0, 1, 2]
 
 
-@pytest.mark.parametrize("reaches", [(), (2, 20), distribution.REACHES])
+@pytest.mark.parametrize("reaches", [(), (2, 16), distribution.REACHES])
 def test_distribution(sample, monkeypatch, reaches):
     trace, states = sample
     monkeypatch.setattr(distribution, "REACHES", reaches)
@@ -115,6 +115,9 @@ def test_distribution(sample, monkeypatch, reaches):
     found = trace.distribution(["A", "B"])
     assert found.values.tolist() == sorted(spent)
     assert found.probabilities * found.duration == pytest.approx([spent[value] for value in sorted(spent)])
+    far_apart = trace.distribution({"A": 10**6, "B": 10**6})
+    assert np.array_equal(far_apart.values, 10**6 * found.values)
+    assert far_apart.probabilities == pytest.approx(found.probabilities)
 
 
 def test_birth_and_death_is_poisson(birth_death):
