@@ -41,6 +41,6 @@ def write_parquet(headings: Sequence[str], parts: Iterator[Part], destination: A
         "write_statistics": [field.name for field in first.schema if not pa.types.is_dictionary(field.type)],
     }
     # pyarrow gets an open file, since it would take some paths for addresses.
-    with opened(as_path(destination)) as file, pq.ParquetWriter(file, first.schema, **options) as writer:
+    with opened(as_path(destination), "b") as file, pq.ParquetWriter(file, first.schema, **options) as writer:
         for table in chain([first], tables):
             writer.write_table(table)

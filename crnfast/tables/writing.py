@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, groupby
 from numbers import Number
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, TextIO
+from typing import Any, Literal, NamedTuple, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,21 +79,22 @@ def write_parts(
 ) -> None:
     """Writes a file as `write_table` does, from some rows at a time. `mapper` may format them on threads."""
     path = as_path(destination)
-    with opened(path) as file:
+    with opened(path, "b") as file:
         file.writelines(_separated(headings, parts, "\t" if path.suffix.lower() == ".tsv" else ",", mapper))
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[BinaryIO]:
-    """A stream to write to. A file takes its name only if the block ends without an error."""
+def opened(path: Path, mode: Literal["t", "b"]) -> Iterator[Any]:
+    """A stream of text or bytes. A file takes its name only if the block ends without an error."""
+    encoding = "utf-8" if mode == "t" else None
     with file_errors("write", path):
         if _is_stream(path):
-            with path.open("ab") as stream:
+            with path.open("a" + mode, encoding=encoding) as stream:
                 yield stream
             return
         partial = PartialFile(path)
         try:
-            with partial.path.open("wb") as stream:
+            with partial.path.open("w" + mode, encoding=encoding) as stream:
                 yield stream
             partial.commit()
         finally:

@@ -114,7 +114,7 @@ def _merged(parts: list[Stays]) -> Stays:
     )
     values, times = map(np.concatenate, zip(*parts, strict=True))
     if n and (least := values.min()) > values.max() - SPARSEST * n:
-        table = np.bincount(values - least, times)
+        table = np.bincount(values - least, times).astype(np.float64, copy=False)
         held = np.flatnonzero(table > 0)
         return held + least, table[held]
     # A stable sort takes runs that are in order as they are.

@@ -30,7 +30,7 @@ def start_and_changes(trace: "Trace") -> tuple[NDArray[np.float64], Changes]:
     if header.initial_state is None or header.changes is None:
         raise ArgumentError(
             "states cannot be rebuilt from this trace, which has no initial state or no stoichiometry; "
-            "record one by simulating a Network with trace=True"
+            "simulate a Network with trace=True, which for a rule model is its network()"
         )
     return header.initial_state, header.changes
 
