@@ -161,6 +161,20 @@ def test_a_trace_without_events(stored, made):
     assert cf.Trace([], [], t_start=0, t_end=2).window_counts(1).counts.shape == (2, 0)
 
 
+def test_a_file_is_never_loaded_whole(script):
+    grown = script("""
+        import tracemalloc
+        trace = cf.simulate(model, max_events=10**7, seed=1, trace=path).trace
+        trace[:1000].change_points()
+        tracemalloc.start()
+        trace.window_moments("X", 1000, 100, threads=2), trace.distribution("X", threads=2)
+        trace[9_000_000:].state_at(trace.t_end), trace.change_points(threads=2)
+        trace.select(0, threads=2).waiting_histogram([0, 1], threads=2)
+        print(tracemalloc.get_traced_memory()[1] / os.path.getsize(path))
+    """)
+    assert float(grown) < 0.3
+
+
 def test_bad_input(made):
     trace = made([0, 1], [1, 2], [[1, 0], [-1, 1]], [0, 0], 0, 10)
     for call, message in [
