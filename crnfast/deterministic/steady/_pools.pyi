@@ -1,0 +1,6 @@
+from crnfast.model._kinetics import SparseMap
+from crnfast.model.definition import Floats
+
+class Pools:
+    def __init__(self, laws: SparseMap, own: SparseMap) -> None: ...
+    def move(self, states: Floats, n_species: int, n_rows: int, totals: Floats) -> list[int]: ...

@@ -1,0 +1,227 @@
+"""The last resort for one condition: integrate over ever longer windows, and see what the amounts do."""
+
+from threading import Event
+
+import numpy as np
+
+from crnfast.deterministic.solver import advance
+from crnfast.deterministic.steady._search import (
+    DIVERGING,
+    ROOT,
+    SINGULAR,
+    STABLE,
+    UNPROVEN,
+    UNSETTLED,
+    UPSTREAM,
+    Search,
+)
+from crnfast.deterministic.steady.spectrum import jacobian_entries, rightmost_eigenvalues
+from crnfast.deterministic.steady.status import FAILED, NEGATIVE, OSCILLATING, UNSTABLE
+from crnfast.deterministic.steady.system import System
+from crnfast.model import Network
+from crnfast.model.definition import Floats
+from crnfast.model.kinetics import owners
+from crnfast.model.values import Values
+
+RTOL = 1e-10
+ATOL = 1e-15  # Of a species' initial amount, or of the least one that is not zero.
+N_SAMPLES = 128
+FEWEST_STEPS, MOST_STEPS, MOST_WORK = 20_000, 400_000, 1e9
+# Amounts and times this many times the first ones are taken for infinite.
+ENDLESS = 1e60
+# Rates that balance to rounding error at amounts this many times the first ones have only saturated.
+HUGE = 1e10
+# Relative ranges over a window: for a root close by to be the destination, and for a state to be final.
+QUIET, STILL = 1e-3, 1e-9
+# A real part up to this share of the fastest rate may be rounding error.
+NEUTRAL = 1e-12
+# How long to wait at an unstable root, in e-foldings. It would take 30 for rounding error to choose a side.
+PATIENCE = 20
+# An oscillation is sustained once this many windows with at least this many steps have kept its size.
+LASTING_WINDOWS, BUSY_STEPS = 3, 1000
+
+
+class Settling:
+    """After `run`, `state` is the steady state, the unstable root or the last state reached."""
+
+    def __init__(
+        self,
+        network: Network,
+        system: System,
+        values: Values,
+        require_stable: bool,
+        history: list[float] | None,
+        ended: Event | None,
+    ) -> None:
+        self._network, self._values, self._require_stable = network, values, require_stable
+        self._history, self._ended = history, ended
+        self._newton = Search(system.equations, values, 1)
+        self._newton.ended = ended
+        self._most_steps = int(np.clip(MOST_WORK / system.evaluation_work, FEWEST_STEPS, MOST_STEPS))
+        self._n_steps = self._n_still = self._n_lasting = 0
+        self._waited, self._amplitude = 0.0, np.inf
+        self.reason = ""
+
+        self.state = x = values.initial.copy()
+        self._rate = self._fastest_rate(x) or 1.0
+        amounts = abs(x[x != 0]) if x.any() else np.array([self.residual / self._rate or 1.0])
+        self._scale = float(amounts.max())
+        self._atol = ATOL * np.nan_to_num(np.where(x != 0, abs(x), amounts.min()), nan=1, posinf=1)
+        self._peak = abs(x)
+        self._span = self._longest_span = 1 / self._rate
+
+    @property
+    def iterations(self) -> int:
+        return self._n_steps + int(self._newton.iterations[0])
+
+    @property
+    def residual(self) -> float:
+        return float(abs(self._rhs(self.state)).max(initial=0))
+
+    def run(self) -> int:
+        """The code of the status."""
+        time = 0.0
+        while self._n_steps < self._most_steps and time * self._rate < ENDLESS:
+            if self._ended is not None and self._ended.is_set():
+                raise KeyboardInterrupt
+            samples, n_steps, failure = self._advance(0)
+            if failure:
+                # The clock is restarted for precision, but a message needs the true time.
+                self.reason = self._advance(time)[2] or failure
+                return DIVERGING if "blows up" in failure else FAILED
+            time += self._span
+            self._n_steps += n_steps
+            if len(samples) < N_SAMPLES:
+                break
+            self._peak = np.maximum(self._peak, abs(samples).max(0))
+            self.state = np.where(self._is_negative(samples[-1]), samples[-1], np.maximum(samples[-1], 0))
+            if self._history is not None:
+                self._history.append(self.residual)
+            if self._peak.max() > ENDLESS * max(self._scale, 1):
+                return DIVERGING
+            self._longest_span = self._span * (2 if n_steps > BUSY_STEPS / 4 else 5)
+            if (np.ptp(samples, axis=0) <= QUIET * self._weights()).all():
+                outcome = self._judge_rest(samples)
+            else:
+                outcome = self._judge_motion(samples) if n_steps >= BUSY_STEPS else None
+            if outcome is not None:
+                return outcome
+            self._span = self._longest_span
+        if self._is_negative(self.state).any():
+            return NEGATIVE
+        return self._judge_root(self.state, UNSETTLED)
+
+    def _advance(self, time: float) -> tuple[Floats, int, str | None]:
+        times = time + np.linspace(0, self._span, N_SAMPLES)
+        steps_left = self._most_steps - self._n_steps
+        return advance(
+            self._network, self._values, self.state, times, rtol=RTOL, atol=self._atol, max_steps=steps_left
+        )
+
+    def _judge_rest(self, samples: Floats) -> int | None:
+        is_still = (np.ptp(samples, axis=0) <= STILL * abs(self.state) + 100 * self._atol).all()
+        self._n_still = self._n_still + 1 if is_still and self._is_balanced() else 0
+        if self._is_negative(self.state).any():
+            return NEGATIVE if self._n_still >= 3 else None
+        root = self._root_from(self.state)
+        if root is None or not (abs(root - self.state) <= QUIET * self._weights()).all():
+            if self._n_still < 3:
+                return None
+            # One of a continuum of steady states, which only the path can tell apart.
+            if self.state.max() > HUGE * max(self._scale, 1):
+                return SINGULAR
+            root = self._without_traces()
+        elif self._newton.outcomes[0] == STABLE:
+            self.state = root
+            return STABLE
+        growth = self._growth(self._rightmost(root), root)
+        self._waited += self._span * growth
+        if growth and self._waited < PATIENCE and self._rhs(self.state).any():
+            # Long implicit steps would hold the state at the root, or send it out on the wrong side.
+            self._longest_span = min(self._longest_span, 0.5 / growth)
+            return None
+        self.state = root
+        return UNSTABLE if growth and self._require_stable else STABLE
+
+    def _judge_motion(self, samples: Floats) -> int | None:
+        centre = samples.mean(0)
+        sizes = samples.std(0) / (self._peak + self._atol)
+        widest = int(sizes.argmax())
+        if np.count_nonzero(np.diff(samples[:, widest] > centre[widest])) < 6:
+            self._n_lasting, self._amplitude = 0, np.inf
+            return None
+        last_amplitude, self._amplitude = self._amplitude, float(sizes[widest])
+        if self._amplitude < 0.5 * last_amplitude < np.inf and (root := self._root_from(centre)) is not None:
+            # Shrinking as fast as the root's own slowest mode does, it is within that root's reach.
+            mode = self._rightmost(root)
+            lead = self._span / 2  # From the start of the last window to that of this one.
+            decay = np.log(self._amplitude / last_amplitude) / lead
+            if mode.real < 0 and 0.8 < decay / mode.real < 1.7 and mode.imag > -mode.real:
+                self.state = root
+                return STABLE
+        is_lasting = self._amplitude > 0.9 * last_amplitude
+        self._n_lasting = self._n_lasting + 1 if is_lasting else 0
+        if self._n_lasting < LASTING_WINDOWS:
+            return None
+        root = self._root_from(centre)
+        if root is not None and self._require_stable:
+            decay = -self._rightmost(root).real
+            if NEUTRAL * self._rate < decay < 1 / self._span:
+                return None  # Too soon to tell a cycle from a slow spiral.
+        return self._judge_root(centre, OSCILLATING)
+
+    def _judge_root(self, guess: Floats, otherwise: int) -> int:
+        """The dynamics do not settle, but a root close to them may say why."""
+        root = self._root_from(guess)
+        if root is None or (self._require_stable and not self._growth(self._rightmost(root), root)):
+            return otherwise
+        self.state = root
+        return UNSTABLE if self._require_stable else ROOT
+
+    def _root_from(self, guess: Floats) -> Floats | None:
+        self._newton.newton(None, np.maximum(guess, 0), self._require_stable)
+        is_isolated = self._newton.outcomes[0] in (STABLE, UNPROVEN, ROOT, UPSTREAM)
+        return self._newton.states[0].copy() if is_isolated else None
+
+    def _weights(self) -> Floats:
+        return abs(self.state) + 1e-6 * self._peak + 1e6 * self._atol
+
+    def _is_negative(self, x: Floats) -> np.ndarray:
+        return x < -(1e3 * self._atol + 10 * RTOL * self._peak)
+
+    def _is_balanced(self) -> bool:
+        """Whether errors within the tolerances could account for the rates of change, however slow they are."""
+        kernel, changes = self._network.jacobian_kernel, self._network.kinetics.stoichiometry
+        n, slack = len(self.state), 10 * STILL * abs(self.state) + 1e3 * self._atol
+        slopes = abs(self._entries(self.state)) * slack[owners(kernel.column_start)]
+        terms = abs(changes.weight * self._fluxes(self.state)[changes.index])
+        room = np.bincount(kernel.rows, slopes, n) + 1e-14 * np.bincount(owners(changes.start), terms, n)
+        return bool((abs(self._rhs(self.state)) <= room).all())
+
+    def _without_traces(self) -> Floats:
+        """The state, with zero for each amount that is lost in the tolerances and that nothing makes."""
+        cleared = np.where(self.state <= 1e3 * self._atol, 0, self.state)
+        return np.where(self._rhs(cleared) <= 0, cleared, self.state)
+
+    def _growth(self, mode: complex, root: Floats) -> float:
+        return mode.real if mode.real > NEUTRAL * self._fastest_rate(root) else 0.0
+
+    def _rightmost(self, x: Floats) -> complex:
+        return complex(rightmost_eigenvalues(self._network, self._entries(x)[None])[0])
+
+    def _fastest_rate(self, x: Floats) -> float:
+        return float(abs(self._entries(x)).max(initial=0))
+
+    def _entries(self, x: Floats) -> Floats:
+        """The Jacobian, less any infinite slope, such as a square root has at zero."""
+        entries: Floats = jacobian_entries(self._network, self._values, x[None])[0]
+        return np.nan_to_num(entries, posinf=0, neginf=0)
+
+    def _fluxes(self, x: Floats) -> Floats:
+        fluxes: Floats = self._network.kinetics.each(x[None], self._values.rates, self._values.parameters, 0.0)[0]
+        return fluxes
+
+    def _rhs(self, x: Floats) -> Floats:
+        kinetics, values = self._network.kinetics, self._values
+        rhs: Floats = kinetics.each(x[None], values.rates, values.parameters, 0.0, kinetics.stoichiometry)[0]
+        return rhs

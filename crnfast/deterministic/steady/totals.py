@@ -1,0 +1,115 @@
+"""Totals of conserved sums, and starting states that have them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from crnfast.deterministic.steady._pools import Pools
+from crnfast.errors import ArgumentError
+from crnfast.expr import quote
+from crnfast.model import Network
+from crnfast.model._kinetics import SparseMap
+from crnfast.model.definition import Floats
+from crnfast.model.kinetics import owners
+
+ROUNDING = 1e-9
+
+
+class Totals:
+    """A basis of the conservation laws: the `given` sums, then as many of the model's laws as it needs."""
+
+    def __init__(self, network: Network, given: Sequence[str]) -> None:
+        self.given = tuple(given)
+        rows = [_conserved_weights(network, text) for text in given]
+        directions = np.empty((0, len(network.species)))
+        kept = []
+        for i, row in enumerate([*rows, *network.conservation_laws.astype(np.float64)]):
+            new = row - (directions @ row) @ directions
+            if np.linalg.norm(new) > ROUNDING * np.linalg.norm(row):
+                directions = np.vstack([directions, new / np.linalg.norm(new)])
+                kept.append(row)
+            elif i < len(rows):
+                raise ArgumentError(f"the total of {given[i]!r} follows from those before it; leave one out")
+        self.laws = np.array(kept).reshape(len(kept), len(network.species))
+        self._n_species = len(network.species)
+        own = self.laws * (np.count_nonzero(self.laws, axis=0) == 1)
+        self._pools = Pools(_sparse(self.laws), _sparse(own))
+
+    def moved(self, states: Floats, amounts: Sequence[Any]) -> Floats:
+        """The state or rows of states with these amounts of the given sums, or NaN if none has them."""
+        moved = states.copy()
+        if states.ndim == 1:
+            totals = np.array([*amounts, *[np.nan] * (len(self.laws) - len(amounts))])
+            n_rows = 1
+        else:
+            totals, n_rows = np.full((len(states), len(self.laws)), np.nan), len(states)
+            for column, amount in enumerate(amounts):
+                totals[:, column] = np.where(np.isnan(amount), np.inf, amount)
+        for row in self._pools.move(moved, self._n_species, n_rows, totals):
+            np.atleast_2d(moved)[row] = self._nearest(np.atleast_2d(states)[row], np.atleast_2d(totals)[row])
+        return moved
+
+    def _nearest(self, state: Floats, totals: Floats) -> Floats | float:
+        """The least change that gives the totals, where scaling cannot."""
+        from scipy.optimize import linprog
+
+        if not (np.isfinite(totals).all() and state.min() >= 0):
+            return np.nan
+        n, unit = len(state), max(abs(totals).max(), state.max())
+        bounds = [(0, None)] * n + [(0, amount) for amount in state / unit]
+        lack = (totals - self.laws @ state) / unit
+        plan = linprog(np.ones(2 * n), A_eq=np.hstack([self.laws, -self.laws]), b_eq=lack, bounds=bounds)
+        if not plan.success:
+            return np.nan
+        moved: Floats = np.maximum(state + unit * (plan.x[:n] - plan.x[n:]), 0)
+        # The program is solved only to a tolerance.
+        moved += moved * np.linalg.lstsq(self.laws * moved, totals - self.laws @ moved)[0]
+        is_met = abs(totals - self.laws @ moved) <= 1e-12 * (abs(self.laws) @ moved)
+        return moved if is_met.all() and moved.min() >= 0 else np.nan
+
+
+def sum_text(weights: Floats, species: Sequence[str]) -> str:
+    """A weighted sum as an expression, such as "A + 2 * B"."""
+    terms = [
+        f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else f'{abs(weight):.15g} * '}{quote(name)}"
+        for weight, name in zip(weights.tolist(), species, strict=True)
+        if weight
+    ]
+    return " ".join(terms).removeprefix("+ ")
+
+
+def sum_weights(network: Network, text: str) -> Floats:
+    """The weight of each species in a sum, which may be written with observables."""
+    tape, n = network.output_tape([text]), len(network.species)
+    no_parameters = np.full(len(network.definition.parameters), np.nan)
+    weights, state = np.zeros(n), np.zeros(n)
+    for species in tape.species_read:
+        state[species] = 1
+        weights[species], state[species] = tape(state, no_parameters)[0], 0
+    probes = np.random.default_rng(0).random((3, n)) * [[0], [1e-3], [1e6]]
+    if tape.reads_time or not all(
+        abs(tape(x, no_parameters)[0] - weights @ x) <= ROUNDING * abs(weights) @ x for x in probes
+    ):
+        raise ArgumentError(f"a total must be a sum of species with numbers for weights, and {text!r} is not")
+    return weights
+
+
+def _conserved_weights(network: Network, text: str) -> Floats:
+    weights, arrays = sum_weights(network, text), network.arrays
+    if fixed := [network.species[i] for i in network.definition.fixed if weights[i]]:
+        raise ArgumentError(f"the total {text!r} has the fixed species {fixed[0]!r}; set that with initial=")
+    terms, reaction = weights[arrays.change_species] * arrays.change_amount, owners(arrays.change_start)
+    changed = np.flatnonzero(abs(np.bincount(reaction, terms)) > ROUNDING * np.bincount(reaction, abs(terms)))
+    if len(changed) or not weights.any():
+        cause = f"reaction {network.reaction_names[changed[0]]!r} changes it" if len(changed) else "it is empty"
+        laws = [sum_text(law, network.species) for law in network.conservation_laws[:5]]
+        known = ", ".join(repr(law if len(law) < 80 else f"{law[:70]} ...") for law in laws)
+        remedy = f"this model conserves {known}" if laws else "this model has no conservation law"
+        raise ArgumentError(f"{text!r} is not a conserved total: {cause}; {remedy}")
+    return weights
+
+
+def _sparse(matrix: Floats) -> SparseMap:
+    rows, columns = matrix.nonzero()
+    return SparseMap(np.searchsorted(rows, np.arange(len(matrix) + 1)), columns, matrix[rows, columns])

@@ -1,0 +1,241 @@
+/* Pseudo-transient continuation: implicit steps along the flow, which lengthen until Newton's method can finish.
+ *
+ * Two corrections with the same factors give each step the third order and an estimate of its error (ROS3, in
+ * Sandu and others, "Benchmarking stiff ODE solvers for atmospheric chemistry problems II: Rosenbrock solvers").
+ * The errors are carried along by the linearised flow, each added with the sign that makes their sum grow. Near the
+ * border of a basin that sum swells, and the lane ends in doubt and not at a root that may be the wrong one.
+ */
+#include "steady_steps.h"
+
+static const double GAMMA = 0.43586652150845899942;
+static const double C21 = -1.0156171083877702092, C31 = 4.0759956452537699825, C32 = 9.2076794298330791242;
+static const double M2 = 6.1697947043828245593, M3 = -0.42772256543218573326;
+static const double E1 = 0.5, E2 = -2.9079558716805469822, E3 = 0.22354069897811569627;
+
+/* Errors are relative to a species' amount, down to this share of its peak. */
+static const double FLOOR = 1e-6;
+/* For a species that starts at zero, they are also relative to this share of the least amount that does not. */
+static const double NEWCOMER_FLOOR = 1e-3;
+/* The largest sum of errors that is trusted, relative to amounts and relative to peaks. */
+static const double MOST_DRIFT = 0.1, MOST_DRIFT_OF_PEAK = 0.3;
+/* An amount this many times the largest at the start, or 1, has diverged. */
+static const double DIVERGED = 1e60;
+
+enum { MOST_ROUNDS = 8 };
+
+typedef struct {
+    double *state, *peak, *newcomer; /* `newcomer` is 1 for a species that starts at zero, else 0. */
+    double *drift, *most_drift;      /* The sum of errors, and its largest size so far. */
+    double *stages[3], *error, *carried;
+    double tolerance;
+    crn_per_lane h, least_start, bound, floor, quiet, last_move, n_steps;
+} course;
+
+typedef struct {
+    crn_per_lane error, move, drift, alignment, largest;
+} measures;
+
+CRN_INLINE double weight(int width, const course *path, ptrdiff_t i, int lane)
+{
+    return path->state[AT(i)] + FLOOR * path->peak[AT(i)] + path->newcomer[AT(i)] * path->floor[lane] + TINY;
+}
+
+CRN_INLINE void begin(int width, crn_steady *self, course *path)
+{
+    double **vectors[] = {&path->state,     &path->peak,      &path->newcomer,  &path->drift, &path->most_drift,
+                          &path->stages[0], &path->stages[1], &path->stages[2], &path->error, &path->carried};
+    for (int k = 0; k < CRN_STEADY_VECTORS - CRN_NEWTON_VECTORS; k++)
+        *vectors[k] = vector(width, self, CRN_NEWTON_VECTORS + k);
+    EACH_LANE path->least_start[lane] = INFINITY;
+    EACH_SPECIES for (int lane = 0; lane < width; lane++) {
+        const double x = path->state[AT(i)] = path->peak[AT(i)] = self->x[AT(i)];
+        path->newcomer[AT(i)] = x == 0, path->drift[AT(i)] = path->most_drift[AT(i)] = 0;
+        path->least_start[lane] = smaller(path->least_start[lane], x > 0 ? x : INFINITY);
+    }
+    crn_per_lane largest, rate;
+    find_largest(width, self, self->x, largest);
+    self->find_matrix(self->owner);
+    find_fastest_rate(width, self, rate);
+    for (int lane = 0; lane < width; lane++) {
+        path->h[lane] = rate[lane] > 0 ? 0.1 / rate[lane] : 1;
+        path->bound[lane] = DIVERGED * larger(largest[lane], 1);
+        path->quiet[lane] = path->tolerance;
+    }
+}
+
+/* Leaves the step's end in `x`, and its error in `error`. */
+CRN_INLINE void try_step(int width, crn_steady *self, course *path, const double *shift)
+{
+    double *k1 = path->stages[0], *k2 = path->stages[1], *k3 = path->stages[2], *x = self->x;
+    const double *shifted = self->pattern->shifted, *balance = self->balance, *state = path->state;
+    solve(self, balance, k1);
+    EACH_SPECIES EACH_LANE x[AT(i)] = larger(0, state[AT(i)] + k1[AT(i)]);
+    CRN_SIMD(crn_steady_balance)(self);
+    EACH_SPECIES {
+        const double mass = GAMMA * shifted[i];
+        EACH_LANE k2[AT(i)] = balance[AT(i)] + mass * shift[lane] * C21 * k1[AT(i)];
+    }
+    solve(self, k2, k2);
+    EACH_SPECIES {
+        const double mass = GAMMA * shifted[i];
+        EACH_LANE k3[AT(i)] = balance[AT(i)] + mass * shift[lane] * (C31 * k1[AT(i)] + C32 * k2[AT(i)]);
+    }
+    solve(self, k3, k3);
+    EACH_SPECIES EACH_LANE {
+        const double aim = state[AT(i)] + k1[AT(i)] + M2 * k2[AT(i)] + M3 * k3[AT(i)];
+        const double error = E1 * k1[AT(i)] + E2 * k2[AT(i)] + E3 * k3[AT(i)];
+        const double least = 0.01 * state[AT(i)], next = aim < 0 ? least : aim;
+        x[AT(i)] = next, path->error[AT(i)] = error + copysign(next - aim, error);
+    }
+}
+
+/* Applies the step to the sum of errors. For a linear flow it is a cubic in the shifted inverse. */
+CRN_INLINE void carry_drift(int width, crn_steady *self, course *path, const double *shift)
+{
+    const double third = 1 - 2 / GAMMA + 0.5 / (GAMMA * GAMMA), second = 1 / GAMMA - 1 - 2 * third;
+    const double coefficients[] = {third, second, 1 - second - third};
+    double *carried = path->carried;
+    memset(carried, 0, sizeof(double) * self->pattern->n * width);
+    for (int k = 0; k < 3; k++) {
+        EACH_SPECIES {
+            const double shifted = self->pattern->shifted[i];
+            EACH_LANE carried[AT(i)] = shifted * shift[lane] * (carried[AT(i)] + coefficients[k] * path->drift[AT(i)]);
+        }
+        solve(self, carried, carried);
+    }
+}
+
+CRN_INLINE void measure(int width, const crn_steady *self, course *path, measures *restrict of)
+{
+    crn_per_lane sum;
+    find_largest(width, self, self->x, of->largest);
+    EACH_LANE {
+        path->floor[lane] = NEWCOMER_FLOOR * smaller(path->least_start[lane], of->largest[lane]);
+        of->error[lane] = of->move[lane] = of->drift[lane] = of->alignment[lane] = sum[lane] = 0;
+    }
+    EACH_SPECIES EACH_LANE {
+        const double change = self->x[AT(i)] - path->state[AT(i)];
+        const double inverse = 1 / (weight(width, path, i, lane) + larger(0, change));
+        const double error = path->error[AT(i)] * inverse, drift = path->carried[AT(i)] * inverse;
+        of->error[lane] = larger(of->error[lane], fabs(error));
+        of->move[lane] = larger(of->move[lane], fabs(change) * inverse);
+        of->drift[lane] = larger(of->drift[lane], fabs(drift));
+        of->alignment[lane] += error * drift;
+        sum[lane] += error;
+    }
+    EACH_LANE of->error[lane] += sum[lane] - sum[lane]; /* NaN unless all is finite. */
+}
+
+CRN_INLINE void accept(int width, const crn_steady *self, course *path, const double *accepted, const double *alignment)
+{
+    EACH_SPECIES {
+        /* Rounding breaks symmetries that the steps' errors keep. */
+        const double rounding = 1e-14 * scattered_with_sign(i);
+        EACH_LANE {
+            const double old = path->state[AT(i)], next = self->x[AT(i)], old_drift = path->drift[AT(i)];
+            const double added = copysign(1, alignment[lane]) * path->error[AT(i)] + rounding * next;
+            const double next_drift = path->carried[AT(i)] + added;
+            const double state = accepted[lane] != 0 ? next : old, drift = accepted[lane] != 0 ? next_drift : old_drift;
+            path->state[AT(i)] = state, path->peak[AT(i)] = larger(path->peak[AT(i)], state);
+            path->drift[AT(i)] = drift, path->most_drift[AT(i)] = larger(path->most_drift[AT(i)], fabs(drift));
+        }
+    }
+}
+
+/* Sets the next length, and says whether the step stands. A step that is long enough to turn the determinant
+ * negative runs against a growing mode, however small its error. */
+static int judge_step(course *path, const measures *of, double sign, int lane)
+{
+    const double error = of->error[lane] / path->tolerance;
+    const int stands = error <= 1 && sign > 0;
+    const double root = sqrt(sqrt(error)), growth = 0.85 / (root * sqrt(root));
+    path->h[lane] *= stands ? smaller(growth, 6) : error > 1 ? larger(growth, 0.1) : 0.25;
+    return stands;
+}
+
+static crn_outcome judge_course(course *path, const measures *of, int needs_trust, int lane)
+{
+    const double move = of->move[lane], last_move = path->last_move[lane];
+    path->last_move[lane] = move;
+    if (of->largest[lane] > path->bound[lane])
+        return CRN_DIVERGING;
+    if (needs_trust && of->drift[lane] > MOST_DRIFT)
+        return CRN_DOUBTFUL;
+    const int is_free = of->error[lane] < 0.3 * path->tolerance;
+    return move == 0 || (move <= path->quiet[lane] && move < last_move && is_free) ? CRN_RESTING : CRN_RUNNING;
+}
+
+CRN_INLINE void follow(int width, crn_steady *self, course *path, int most_steps, int needs_trust)
+{
+    crn_per_lane accepted, shift, residual;
+    measures of;
+    while (select_lanes(width, self, CRN_RUNNING, accepted)) {
+        copy(width, self, self->x, path->state);
+        CRN_SIMD(crn_steady_balance)(self);
+        record(self);
+        find_largest(width, self, self->balance, residual);
+        self->find_matrix(self->owner);
+        EACH_LANE shift[lane] = 1 / (GAMMA * path->h[lane]);
+        factor(self, shift);
+        try_step(width, self, path, shift);
+        if (needs_trust)
+            carry_drift(width, self, path, shift);
+        measure(width, self, path, &of);
+        const int must_stop = self->must_stop(self->owner, 1, 6);
+        EACH_LANE_WITH(CRN_RUNNING) {
+            self->iterations[lane]++, self->residual[lane] = residual[lane];
+            if ((accepted[lane] = judge_step(path, &of, self->lu.sign[lane], lane)))
+                self->outcome[lane] = judge_course(path, &of, needs_trust, lane);
+            if (++path->n_steps[lane] >= most_steps || must_stop || !(path->h[lane] > TINY && path->h[lane] < 1 / TINY))
+                self->outcome[lane] = CRN_UNSETTLED;
+        }
+        accept(width, self, path, accepted, of.alignment);
+    }
+}
+
+/* Newton's method, in the lanes at rest. One whose root is not close by was only drifting slowly, and goes on. */
+CRN_INLINE void finish(int width, crn_steady *self, course *path, int is_last)
+{
+    crn_per_lane resting, distance;
+    if (!select_lanes(width, self, CRN_RESTING, resting))
+        return;
+    EACH_LANE_WITH(CRN_RESTING) self->outcome[lane] = CRN_RUNNING;
+    copy(width, self, self->x, path->state);
+    CRN_SIMD(crn_steady_newton)(self);
+    EACH_LANE distance[lane] = 0;
+    EACH_SPECIES EACH_LANE
+        distance[lane] = larger(distance[lane], fabs(self->x[AT(i)] - path->state[AT(i)]) / weight(width, path, i, lane));
+    for (int lane = 0; lane < width; lane++) {
+        crn_outcome *outcome = &self->outcome[lane];
+        const int is_near = *outcome != CRN_UNSETTLED && distance[lane] <= 3 * path->tolerance;
+        if (!resting[lane])
+            continue;
+        if (is_near && (*outcome != CRN_UPSTREAM || is_last || path->last_move[lane] == 0)) {
+            EACH_SPECIES path->state[AT(i)] = self->x[AT(i)];
+        } else {
+            *outcome = is_last ? CRN_UNSETTLED : CRN_RUNNING;
+            path->quiet[lane] = 0.03 * path->last_move[lane];
+        }
+    }
+}
+
+CRN_INLINE void run(int width, crn_steady *self, double tolerance, int most_steps, int needs_trust)
+{
+    course path = {.tolerance = tolerance};
+    begin(width, self, &path);
+    memset(path.carried, 0, sizeof(double) * self->pattern->n * width);
+    for (int round = 1; round <= MOST_ROUNDS; round++) {
+        follow(width, self, &path, most_steps, needs_trust);
+        finish(width, self, &path, round == MOST_ROUNDS);
+    }
+    copy(width, self, self->x, path.state);
+    /* A species that stayed below its floor was never followed closely, and may yet have been a switch. */
+    EACH_LANE_WITH(CRN_ROOT) EACH_SPECIES
+        if (path.most_drift[AT(i)] > MOST_DRIFT_OF_PEAK * path.peak[AT(i)] + TINY && needs_trust)
+            self->outcome[lane] = CRN_DOUBTFUL;
+}
+
+void CRN_SIMD(crn_steady_continue)(crn_steady *self, double tolerance, int most_steps, int needs_trust)
+{
+    AT_EITHER_WIDTH(self->width, run, self, tolerance, most_steps, needs_trust);
+}
