@@ -22,7 +22,7 @@ typedef enum {
     CRN_INVALID,
 } crn_outcome;
 
-enum { CRN_NEWTON_VECTORS = 2, CRN_STEADY_VECTORS = CRN_NEWTON_VECTORS + 10 };
+enum { CRN_NEWTON_VECTORS = 2, CRN_STEADY_VECTORS = CRN_NEWTON_VECTORS + 11 };
 
 typedef struct crn_steady {
     int width;

@@ -14,6 +14,8 @@ static const double E1 = 0.5, E2 = -2.9079558716805469822, E3 = 0.22354069897811
 
 /* Errors are relative to a species' amount, down to this share of its peak. */
 static const double FLOOR = 1e-6;
+/* They are relative to its range so far where that is less, down to this share of the amount. */
+static const double LEAST_RANGE = 0.03;
 /* For a species that starts at zero, they are also relative to this share of the least amount that does not. */
 static const double NEWCOMER_FLOOR = 1e-3;
 /* The largest sum of errors that is trusted, relative to amounts and relative to peaks. */
@@ -24,7 +26,7 @@ static const double DIVERGED = 1e60;
 enum { MOST_ROUNDS = 8 };
 
 typedef struct {
-    double *state, *peak, *newcomer; /* `newcomer` is 1 for a species that starts at zero, else 0. */
+    double *state, *trough, *peak, *newcomer; /* `newcomer` is 1 for a species that starts at zero, else 0. */
     double *drift, *most_drift;      /* The sum of errors, and its largest size so far. */
     double *stages[3], *error, *carried;
     double tolerance;
@@ -32,23 +34,25 @@ typedef struct {
 } course;
 
 typedef struct {
-    crn_per_lane error, move, drift, alignment, largest;
+    crn_per_lane error, move, drift, largest;
 } measures;
 
 CRN_INLINE double weight(int width, const course *path, ptrdiff_t i, int lane)
 {
-    return path->state[AT(i)] + FLOOR * path->peak[AT(i)] + path->newcomer[AT(i)] * path->floor[lane] + TINY;
+    const double x = path->state[AT(i)], peak = path->peak[AT(i)], range = peak - path->trough[AT(i)];
+    return smaller(x, range + LEAST_RANGE * x) + FLOOR * peak + path->newcomer[AT(i)] * path->floor[lane] + TINY;
 }
 
 CRN_INLINE void begin(int width, crn_steady *self, course *path)
 {
-    double **vectors[] = {&path->state,     &path->peak,      &path->newcomer,  &path->drift, &path->most_drift,
-                          &path->stages[0], &path->stages[1], &path->stages[2], &path->error, &path->carried};
+    double **vectors[] = {&path->state,     &path->trough,     &path->peak,      &path->newcomer,
+                          &path->drift,     &path->most_drift, &path->stages[0], &path->stages[1],
+                          &path->stages[2], &path->error,      &path->carried};
     for (int k = 0; k < CRN_STEADY_VECTORS - CRN_NEWTON_VECTORS; k++)
         *vectors[k] = vector(width, self, CRN_NEWTON_VECTORS + k);
     EACH_LANE path->least_start[lane] = INFINITY;
     EACH_SPECIES for (int lane = 0; lane < width; lane++) {
-        const double x = path->state[AT(i)] = path->peak[AT(i)] = self->x[AT(i)];
+        const double x = path->state[AT(i)] = path->trough[AT(i)] = path->peak[AT(i)] = self->x[AT(i)];
         path->newcomer[AT(i)] = x == 0, path->drift[AT(i)] = path->most_drift[AT(i)] = 0;
         path->least_start[lane] = smaller(path->least_start[lane], x > 0 ? x : INFINITY);
     }
@@ -111,32 +115,39 @@ CRN_INLINE void measure(int width, const crn_steady *self, course *path, measure
     find_largest(width, self, self->x, of->largest);
     EACH_LANE {
         path->floor[lane] = NEWCOMER_FLOOR * smaller(path->least_start[lane], of->largest[lane]);
-        of->error[lane] = of->move[lane] = of->drift[lane] = of->alignment[lane] = sum[lane] = 0;
+        of->error[lane] = of->move[lane] = of->drift[lane] = sum[lane] = 0;
     }
     EACH_SPECIES EACH_LANE {
         const double change = self->x[AT(i)] - path->state[AT(i)];
-        const double inverse = 1 / (weight(width, path, i, lane) + larger(0, change));
+        const double inverse = 1 / (weight(width, path, i, lane) + larger(change, -0.1 * change));
         const double error = path->error[AT(i)] * inverse, drift = path->carried[AT(i)] * inverse;
         of->error[lane] = larger(of->error[lane], fabs(error));
         of->move[lane] = larger(of->move[lane], fabs(change) * inverse);
         of->drift[lane] = larger(of->drift[lane], fabs(drift));
-        of->alignment[lane] += error * drift;
         sum[lane] += error;
     }
     EACH_LANE of->error[lane] += sum[lane] - sum[lane]; /* NaN unless all is finite. */
 }
 
-CRN_INLINE void accept(int width, const crn_steady *self, course *path, const double *accepted, const double *alignment)
+CRN_INLINE void accept(int width, const crn_steady *self, course *path, const double *accepted)
 {
+    crn_per_lane chance, other_chance;
+    for (int lane = 0; lane < width; lane++) {
+        const uint64_t step = path->n_steps[lane];
+        chance[lane] = scattered_with_sign(2 * step), other_chance[lane] = scattered_with_sign(2 * step + 1);
+    }
     EACH_SPECIES {
-        /* Rounding breaks symmetries that the steps' errors keep. */
-        const double rounding = 1e-14 * scattered_with_sign(i);
+        const double share = scattered_with_sign(2 * i), other_share = scattered_with_sign(2 * i + 1);
         EACH_LANE {
             const double old = path->state[AT(i)], next = self->x[AT(i)], old_drift = path->drift[AT(i)];
-            const double added = copysign(1, alignment[lane]) * path->error[AT(i)] + rounding * next;
+            /* The estimate gives an error's size but not its direction, and rounding breaks any symmetry. */
+            const double size = fabs(path->error[AT(i)]) + 1e-14 * next;
+            const double jitter = share * chance[lane] + other_share * other_chance[lane];
+            const double added = size * (copysign(1, path->carried[AT(i)]) + jitter);
             const double next_drift = path->carried[AT(i)] + added;
             const double state = accepted[lane] != 0 ? next : old, drift = accepted[lane] != 0 ? next_drift : old_drift;
             path->state[AT(i)] = state, path->peak[AT(i)] = larger(path->peak[AT(i)], state);
+            path->trough[AT(i)] = smaller(path->trough[AT(i)], state);
             path->drift[AT(i)] = drift, path->most_drift[AT(i)] = larger(path->most_drift[AT(i)], fabs(drift));
         }
     }
@@ -189,7 +200,7 @@ CRN_INLINE void follow(int width, crn_steady *self, course *path, int most_steps
             if (++path->n_steps[lane] >= most_steps || must_stop || !(path->h[lane] > TINY && path->h[lane] < 1 / TINY))
                 self->outcome[lane] = CRN_UNSETTLED;
         }
-        accept(width, self, path, accepted, of.alignment);
+        accept(width, self, path, accepted);
     }
 }
 

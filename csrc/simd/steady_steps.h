@@ -66,7 +66,11 @@ CRN_INLINE double scattered(uint64_t i)
     return 0.5 + (double)(int64_t)(i >> 12) * 0x1p-53;
 }
 
-CRN_INLINE double scattered_with_sign(uint64_t i) { return copysign(scattered(i), scattered(~i) - 0.75); }
+CRN_INLINE double scattered_with_sign(uint64_t i)
+{
+    const double share = 4 * scattered(i) - 3;
+    return 0.5 * (share + copysign(1, share));
+}
 
 CRN_INLINE void record(const crn_steady *self)
 {

@@ -17,6 +17,7 @@ from crnfast.deterministic.steady.spectrum import jacobian_entries, rightmost_ei
 from crnfast.deterministic.steady.status import STATUSES, UNSTABLE
 from crnfast.deterministic.steady.strategy import Findings, search_for
 from crnfast.errors import ArgumentError, OutOfRangeError
+from crnfast.model._kinetics import Products
 from crnfast.model.definition import Floats
 from crnfast.results import Start
 from crnfast.results.outputs import Outputs, outputs_of
@@ -125,9 +126,12 @@ class SteadyState(Columns):
             return self.state
         table = np.empty((len(self._states), len(self.names)))
         table[:, :n_species] = self._states[:, :n_species]
+        # Each output is a product of one factor, which lets the kernel of fluxes take the rows.
+        n, each = len(self.species), np.arange(tape.n_outputs + 1)
+        outputs = Products(n, np.zeros(tape.n_outputs), each, n + each, tape)
         for rows in self._conditions.parts(False):
             parameters = self._conditions.part(rows).rows(with_totals=False).parameters
-            table[rows, n_species:] = tape.each(self._states[rows], parameters)
+            table[rows, n_species:] = outputs.each(self._states[rows], np.ones(1), parameters, 0.0)
         table[~self._is_converged] = np.nan
         values: Floats = self._shaped(table)
         return values

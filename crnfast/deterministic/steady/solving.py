@@ -18,6 +18,7 @@ from crnfast.model.definition import Floats
 from crnfast.results import Startable
 from crnfast.results.outputs import outputs_of
 from crnfast.results.start import origin_of
+from crnfast.rules import RuleModel, as_network
 from crnfast.trace.threads import checked_threads, in_order
 
 # An integrator may leave an amount below zero by this share of the largest.
@@ -25,7 +26,7 @@ NEGLIGIBLE = 1e-9
 
 
 def steady_state(
-    model: Network,
+    model: Network | RuleModel,
     *,
     parameters: Mapping[str, ArrayLike] | None = None,
     initial: Mapping[str, ArrayLike] | None = None,
@@ -41,7 +42,7 @@ def steady_state(
     `parameters`, `initial` or `totals` make a batch of conditions, whose answers do not depend on each other or
     on `threads`. With `require_stable=False` any nonnegative root will do, and that is much faster.
     """
-    network = model
+    network = as_network(model)
     if type(require_stable) is not bool and not isinstance(require_stable, np.bool_):
         raise ArgumentTypeError(f"require_stable must be True or False, not {require_stable!r}")
     state = None if start is None else origin_of(start, None, network)[0]

@@ -1,0 +1,182 @@
+"""The steady state is the one that the dynamics reach."""
+
+import numpy as np
+import pytest
+from steady_models import brusselator, equations, mass_action, toggle
+
+import crnfast as cf
+
+either_way = pytest.mark.parametrize("require_stable", [True, False])
+
+
+@either_way
+def test_totals_are_kept_and_amounts_are_not_negative(require_stable):
+    model = mass_action({"A + B <-> C": (1, 1)}, initial={"A": 2, "B": 2})
+    for start in None, cf.integrate(model, t_end=0.3):
+        s = cf.steady_state(model, start=start, require_stable=require_stable)
+        np.testing.assert_allclose(s.state, 1, rtol=1e-12)
+
+
+@either_way
+@pytest.mark.parametrize(
+    ("rate", "starts", "ends"),
+    [
+        ("4 - x^2", [0, 100], [2, 2]),
+        ("-(x - 1) * (x - 2) * (x - 3)", [0, 1.5, 1.9, 2.1, 2.5, 50], [1, 1, 1, 3, 3, 3]),
+        ("1e-12 * (1 - x)", [0, 5], [1, 1]),
+        ("1e12 * (1e-20 - x)", [0, 1], [1e-20, 1e-20]),
+        ("1 - 1e-20 * x", [0], [1e20]),
+        ("x * (1 - x)", [1e-30, 0.4, 7], [1, 1, 1]),
+        ("1 - sqrt(x)", [0, 9], [1, 1]),
+        ("if(x < 1, 2, 0.5) - x^2 / 8", [0, 5], [2, 2]),
+        ("-x^3", [1], [0]),
+    ],
+)
+def test_one_species(rate, starts, ends, require_stable):
+    s = cf.steady_state(equations(x=rate), initial={"x": starts}, require_stable=require_stable)
+    np.testing.assert_allclose(s["x"], ends, rtol=1e-12)
+
+
+def test_the_side_of_a_saddle_decides():
+    gaps = np.logspace(-1, -8, 8)
+    s = cf.steady_state(equations(x="-(x - 1) * (x - 2) * (x - 3)"), initial={"x": np.r_[2 - gaps, 2 + gaps]})
+    np.testing.assert_allclose(s["x"], [1] * 8 + [3] * 8)
+    s = cf.steady_state(toggle(), initial={"u": np.r_[5 - gaps, 5 + gaps], "v": 5})
+    np.testing.assert_allclose(s["u"], [2 - 3**0.5] * 8 + [2 + 3**0.5] * 8)
+
+
+@pytest.mark.parametrize(("gain", "speed"), [(4, 0.3), (4, 300), (2.0002, 0.3)])
+def test_starts_beside_a_curved_border(gain, speed):
+    model = equations(u=f"{gain} / (1 + v^2) - u", v=f"{speed} * ({gain} / (1 + u^2) - v)")
+
+    def ends_high(u):
+        return cf.integrate(model, t_end=1e6, rtol=1e-12, initial={"u": u, "v": 3}).final_state[0] > gain / 2
+
+    low, high = 0.0, 100.0
+    for _ in range(30):
+        low, high = (low, middle) if ends_high(middle := (low + high) / 2) else (middle, high)
+    gaps = np.logspace(-1, -6, 21)
+    s = cf.steady_state(model, initial={"u": low * np.r_[1 - gaps, 1 + gaps], "v": 3})
+    assert s.converged.all() and list(s["u"] > gain / 2) == [False] * 21 + [True] * 21
+
+
+def test_the_faster_of_two_rare_competitors_wins():
+    model = equations(x="x * (1 - x - 2 * y)", y="r * y * (1 - y - 2 * x)", parameters={"r": 1})
+    s = cf.steady_state(model, parameters={"r": [1.2, 2]}, initial={"x": 1e-12, "y": 1e-18})
+    np.testing.assert_allclose(s.state, [[1, 0], [0, 1]])
+
+
+@pytest.mark.parametrize(
+    ("model", "initial"),
+    [
+        (equations(x="-(x - 1) * (x - 2) * (x - 3)"), {"x": 2}),
+        (equations(x="x * (1 - x)"), {}),
+        (toggle(), {}),
+        (brusselator(), {}),
+    ],
+)
+def test_an_unstable_root_is_accepted_only_on_request(model, initial):
+    s = cf.steady_state(model, initial=initial)
+    assert s.status == "unstable" and not s.converged and s.rightmost_eigenvalue.real > 0
+    accepted = cf.steady_state(model, initial=initial, require_stable=False)
+    assert accepted.converged and abs(model.rhs(accepted.state)).max() < 1e-14
+
+
+def test_both_sides_of_a_hopf_bifurcation():
+    b = np.array([0.5, 1.5, 1.9, 1.99, 2.01, 2.1, 3, 10])
+    s = cf.steady_state(brusselator(), parameters={"b": b})
+    assert list(s.status) == ["converged"] * 4 + ["unstable"] * 4
+    np.testing.assert_allclose(s["y"][:4], b[:4])
+    np.testing.assert_allclose(cf.steady_state(brusselator(), parameters={"b": b}, require_stable=False)["y"], b)
+
+
+def test_a_cycle_around_a_stable_root_is_not_taken_for_it():
+    squared = "((x - 10)^2 + (y - 10)^2)"
+    growth = f"(-0.1 * ({squared} - 1) * ({squared} - 4))"
+    model = equations(x=f"{growth} * (x - 10) - 3 * (y - 10)", y=f"{growth} * (y - 10) + 3 * (x - 10)")
+    s = cf.steady_state(model, initial={"x": [10.5, 10.99, 11.01, 12, 15], "y": 10})
+    assert list(s.status) == ["converged"] * 2 + ["oscillating"] * 3
+
+
+def test_closed_orbits_are_no_steady_state():
+    model = mass_action({"x -> 2 x": 1, "x + y -> 2 y": 1, "y -> 0": 1}, initial={"x": 2, "y": 1})
+    assert cf.steady_state(model).status == "oscillating"
+    np.testing.assert_allclose(cf.steady_state(model, require_stable=False).state, 1)
+
+
+@either_way
+@pytest.mark.parametrize("rate", ["1", "1e-15", "x + 1", "1 + x^2", "1 - x / (1 + x)", "exp(-x)", "1 / (1 + x)"])
+def test_endless_growth_never_converges(rate, require_stable):
+    s = cf.steady_state(equations(x=rate), require_stable=require_stable)
+    assert s.status in ("diverging", "singular", "iteration_limit") and np.isnan(s["x"])
+
+
+@either_way
+def test_a_negative_root_is_refused(require_stable):
+    s = cf.steady_state(equations(x="-1 - x"), initial={"x": 1}, require_stable=require_stable)
+    assert s.status == "negative"
+
+
+@either_way
+@pytest.mark.parametrize(
+    ("reactions", "initial", "end"),
+    [
+        ({"A -> B": 1}, {"A": 3}, [0, 3]),
+        ({"A -> B": 1, "A -> C": 3}, {"A": 4}, [0, 1, 3]),
+        ({"2 A -> B": 1}, {"A": 2}, [0, 1]),
+        ({"A + B -> C": 1}, {"A": 1, "B": 1}, [0, 0, 1]),
+        ({"A + B -> C": 1}, {"A": 1, "B": 3}, [0, 2, 1]),
+        ({"A + B -> C": 1}, {"A": 3, "B": 1}, [2, 0, 1]),
+        ({"E + S <-> C": (5, 1), "C -> E + P": 2}, {"E": 0.1, "S": 7}, [0.1, 0, 0, 7]),
+        ({"A <-> B": (1, 1), "B <-> C": (0, 0)}, {"A": 2, "C": 5}, [1, 1, 5]),
+        ({"A <-> B": (1e7, 1e7), "B <-> C": (1e-5, 1e-5)}, {"A": 3}, [1, 1, 1]),
+        ({"0 -> A + B": 6, "A + B -> 0": 1}, {"A": 1}, [3, 2]),
+        ({"A + B <-> C": (1e12, 1e-12)}, {"A": 1, "B": 1}, [1e-12, 1e-12, 1]),
+        ({"0 -> Z": 2, "X + Z -> X + 2 Z": 0, "Z -> 0": 1}, {"X": 4}, [2, 4]),
+    ],
+)
+def test_boundaries_continua_and_stiffness(reactions, initial, end, require_stable):
+    s = cf.steady_state(mass_action(reactions, initial=initial), require_stable=require_stable)
+    np.testing.assert_allclose(s.state, end, rtol=1e-8, atol=1e-16)
+
+
+@either_way
+def test_an_epidemic_ends_at_its_final_size(require_stable):
+    model = mass_action({"S + I -> 2 I": 2, "I -> R": 1}, initial={"S": 0.999, "I": 0.001})
+    susceptible, infected, recovered = cf.steady_state(model, require_stable=require_stable).state
+    assert infected == 0 and susceptible == pytest.approx(0.999 * np.exp(-2 * recovered), rel=1e-7)
+    assert susceptible + recovered == pytest.approx(1, rel=1e-10)
+
+
+def random_network(rng):
+    """Bounded by its outflows, and often multistable through autocatalysis and inhibition."""
+    names = [f"x{i}" for i in range(rng.integers(2, 6))]
+    reactions = []
+    for name in names:
+        a, b, c = rng.choice(names, 3)
+        k = 10 ** rng.uniform(-0.7, 0.7, 4)
+        reactions += [
+            cf.Reaction(f"0 -> {name}", law=f"0.02 + {3 * k[0]} * {a}^3 / (1 + {a}^3) / (1 + {b}^2)"),
+            cf.Reaction(f"{name} -> 0", rate=k[1]),
+            cf.Reaction(f"{name} + {c} -> {c}", rate=0.1 * k[2]),
+        ]
+    return cf.Network(reactions, species=names)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_networks_end_where_the_integrator_does(seed):
+    rng = np.random.default_rng(seed)
+    model = random_network(rng)
+    starts = 10 ** rng.uniform(-1, 1, (len(model.species), 16))
+    s = cf.steady_state(model, initial=dict(zip(model.species, starts, strict=True)))
+    for start, state in zip(starts.T, s.state, strict=True):
+        run = cf.integrate(model, t_end=2000, initial=dict(zip(model.species, start, strict=True)))
+        np.testing.assert_allclose(state, run.final_state, rtol=1e-5)
+
+
+@either_way
+@pytest.mark.parametrize("name", ["multistate", "multisite2", "egfr_net"])
+def test_published_networks(name, require_stable, reference_data):
+    model = cf.load(reference_data / "benchmarks" / f"{name}.net")
+    s = cf.steady_state(model, require_stable=require_stable)
+    np.testing.assert_allclose(s.state, cf.integrate(model, t_end=1e7).final_state, rtol=1e-5, atol=1e-7)
