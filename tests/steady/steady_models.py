@@ -16,7 +16,9 @@ def chain(length):
         cf.Reaction(f"{last} -> 0", law=f"2 * {last} / (0.4 + {last})"),
     ]
     initial = {**{f"m{i}": 0.5 for i in range(length)}, "a": "T / 2", "b": "T / 2"}
-    return cf.Network(reactions, parameters={"J": 0.3, "ox": 1, "T": 1.5}, initial=initial, species=list(initial))
+    return cf.Network(
+        reactions, parameters={"J": 0.3, "ox": 1, "T": 1.5}, initial=initial, species=list(initial)
+    )
 
 
 def chain_state(length, inflow, ox, total):

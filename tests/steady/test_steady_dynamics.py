@@ -87,7 +87,9 @@ def test_both_sides_of_a_hopf_bifurcation():
     s = cf.steady_state(brusselator(), parameters={"b": b})
     assert list(s.status) == ["converged"] * 4 + ["unstable"] * 4
     np.testing.assert_allclose(s["y"][:4], b[:4])
-    np.testing.assert_allclose(cf.steady_state(brusselator(), parameters={"b": b}, require_stable=False)["y"], b)
+    np.testing.assert_allclose(
+        cf.steady_state(brusselator(), parameters={"b": b}, require_stable=False)["y"], b
+    )
 
 
 def test_a_cycle_around_a_stable_root_is_not_taken_for_it():
@@ -105,7 +107,9 @@ def test_closed_orbits_are_no_steady_state():
 
 
 @either_way
-@pytest.mark.parametrize("rate", ["1", "1e-15", "x + 1", "1 + x^2", "1 - x / (1 + x)", "exp(-x)", "1 / (1 + x)"])
+@pytest.mark.parametrize(
+    "rate", ["1", "1e-15", "x + 1", "1 + x^2", "1 - x / (1 + x)", "exp(-x)", "1 / (1 + x)"]
+)
 def test_endless_growth_never_converges(rate, require_stable):
     s = cf.steady_state(equations(x=rate), require_stable=require_stable)
     assert s.status in ("diverging", "singular", "iteration_limit") and np.isnan(s["x"])

@@ -26,13 +26,15 @@ from crnfast.results.samples import Columns
 if TYPE_CHECKING:
     import pandas as pd
 
-_STATUS_NAMES = np.array([STATUSES[code].name if code in STATUSES else "" for code in range(max(STATUSES) + 1)])
+_STATUS_NAMES = np.array(
+    [STATUSES[code].name if code in STATUSES else "" for code in range(max(STATUSES) + 1)]
+)
 
 
 class SteadyState(Columns):
     """The answer for one condition, or for a batch with the condition as the first axis of every attribute.
 
-    `result[name]` is a species, an observable or a chosen output. Amounts and fluxes are NaN unless `converged`.
+    `result[name]` is a species, observable or chosen output. Amounts and fluxes are NaN unless `converged`.
     """
 
     def __init__(

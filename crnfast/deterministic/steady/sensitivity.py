@@ -52,7 +52,9 @@ def sensitivities(conditions: Conditions, states: Floats, names: Iterable[str] |
         held = [sum_text(law, network.species) for law in basis.laws[len(basis.given) :]]
         names = (*network.definition.parameters, *basis.given, *held)
     names = (names,) if isinstance(names, str) else tuple(names)
-    laws = {name: _law_number(conditions, name) for name in names if name not in network.definition.parameters}
+    laws = {
+        name: _law_number(conditions, name) for name in names if name not in network.definition.parameters
+    }
     shapes = [(len(states), count, len(names)) for count in (len(network.species), len(network.reactions))]
     require_memory(8 * sum(np.prod(shapes, 1).tolist()), "the sensitivities", "name fewer parameters")
     state, flux = np.full(shapes[0], np.nan), np.full(shapes[1], np.nan)
@@ -80,7 +82,12 @@ def _law_number(conditions: Conditions, text: str) -> int:
 
 
 def _fill(
-    conditions: Conditions, x: Floats, names: tuple[str, ...], laws: dict[str, int], state: Floats, flux: Floats
+    conditions: Conditions,
+    x: Floats,
+    names: tuple[str, ...],
+    laws: dict[str, int],
+    state: Floats,
+    flux: Floats,
 ) -> None:
     """The unknowns are the changes of all species. The rate equations and the totals each fix some."""
     network, basis = conditions.network, conditions.full_basis()

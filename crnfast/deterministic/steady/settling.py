@@ -190,7 +190,7 @@ class Settling:
         return x < -(1e3 * self._atol + 10 * RTOL * self._peak)
 
     def _is_balanced(self) -> bool:
-        """Whether errors within the tolerances could account for the rates of change, however slow they are."""
+        """Whether errors within the tolerances could account for the rates of change."""
         kernel, changes = self._network.jacobian_kernel, self._network.kinetics.stoichiometry
         n, slack = len(self.state), 10 * STILL * abs(self.state) + 1e3 * self._atol
         slopes = abs(self._entries(self.state)) * slack[owners(kernel.column_start)]
@@ -218,7 +218,9 @@ class Settling:
         return np.nan_to_num(entries, posinf=0, neginf=0)
 
     def _fluxes(self, x: Floats) -> Floats:
-        fluxes: Floats = self._network.kinetics.each(x[None], self._values.rates, self._values.parameters, 0.0)[0]
+        fluxes: Floats = self._network.kinetics.each(
+            x[None], self._values.rates, self._values.parameters, 0.0
+        )[0]
         return fluxes
 
     def _rhs(self, x: Floats) -> Floats:

@@ -39,8 +39,8 @@ def steady_state(
     """The state that the rate equations reach from the initial one, or a status that says why there is none.
 
     `totals` sets conserved sums, such as {"a + b": 2}; the others keep their initial values. Arrays in
-    `parameters`, `initial` or `totals` make a batch of conditions, whose answers do not depend on each other or
-    on `threads`. With `require_stable=False` any nonnegative root will do, and that is much faster.
+    `parameters`, `initial` or `totals` make a batch of conditions, whose answers do not depend on each other
+    or on `threads`. With `require_stable=False` any nonnegative root will do, and that is much faster.
     """
     network = as_network(model)
     if type(require_stable) is not bool and not isinstance(require_stable, np.bool_):

@@ -102,7 +102,9 @@ def _conserved_weights(network: Network, text: str) -> Floats:
     terms, reaction = weights[arrays.change_species] * arrays.change_amount, owners(arrays.change_start)
     changed = np.flatnonzero(abs(np.bincount(reaction, terms)) > ROUNDING * np.bincount(reaction, abs(terms)))
     if len(changed) or not weights.any():
-        cause = f"reaction {network.reaction_names[changed[0]]!r} changes it" if len(changed) else "it is empty"
+        cause = (
+            f"reaction {network.reaction_names[changed[0]]!r} changes it" if len(changed) else "it is empty"
+        )
         laws = [sum_text(law, network.species) for law in network.conservation_laws[:5]]
         known = ", ".join(repr(law if len(law) < 80 else f"{law[:70]} ...") for law in laws)
         remedy = f"this model conserves {known}" if laws else "this model has no conservation law"
