@@ -1,6 +1,8 @@
 """What actions change: the network, the parameters, the amounts and the time."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from crnfast.io.bngl.names import Names
 from crnfast.io.net_writer import ZERO, NetWriter
 from crnfast.model import Network
 from crnfast.model.definition import Floats
+from crnfast.model.scope import Scope
+from crnfast.results.start import Start
 from crnfast.rules import RuleModel
 from crnfast.rules.definition import Bounds
 from crnfast.rules.generation import Limits
@@ -31,6 +35,7 @@ class State:
         self.parameters: Mapping[str, Expression] = d.parameters
         self._names = Names([*d.parameters, *d.functions], d.observables, {})
         self._networks: dict[tuple[Bounds, bool], Network] = {}
+        self._of_amounts: WeakKeyDictionary[Network, set[str]] = WeakKeyDictionary()
         self._writers: dict[Bounds, NetWriter] = {}
 
     def network(self, discrete: bool = False) -> Network:
@@ -49,6 +54,13 @@ class State:
 
     def overrides(self) -> dict[str, float]:
         return {name: tree.value for name, tree in self.parameters.items() if isinstance(tree, Number)}
+
+    def settings(self, network: Network, amounts: Floats, time: float) -> dict[str, Any]:
+        """An engine's options for a run from here. It takes no parameters that would only set amounts."""
+        if network not in self._of_amounts:
+            self._of_amounts[network] = Scope(network.definition).parameters_of_amounts_only()
+        parameters = {k: v for k, v in self.overrides().items() if k not in self._of_amounts[network]}
+        return {"parameters": parameters, "start": Start(network.species, amounts, float(time), -1, None)}
 
     def parameter_values(self) -> Floats:
         return self.network().values(self.overrides()).parameters

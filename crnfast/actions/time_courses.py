@@ -1,7 +1,7 @@
 """The simulation that the options of `simulate` ask for."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,9 +53,8 @@ def integrated(state: State, options: Options, times: Floats, outputs: list[str]
     atol = options.number("atol") if "atol" in options else None
 
     def solve(amounts: Floats, times: Floats) -> Floats:
-        initial = dict(zip(network.species, amounts.tolist(), strict=True))
-        settings: dict[str, Any] = {"parameters": overrides, "initial": initial, "rtol": rtol, "atol": atol}
-        return integrate(network, times=times, t_start=times[0], outputs=outputs, **settings).values
+        settings = state.settings(network, amounts, times[0])
+        return integrate(network, times=times, outputs=outputs, rtol=rtol, atol=atol, **settings).values
 
     if condition := _stop_condition(state, options):
         # The condition is tested at each sample, and the solution need not exist beyond it.
@@ -84,7 +83,7 @@ def simulated(
     """`key` gives the seed and the run of each new stream."""
     from crnfast.stochastic import simulate
 
-    network, overrides = state.network(discrete=True), state.overrides()
+    network = state.network(discrete=True)
     condition = _stop_condition(state, options)
     left = options.count("max_sim_steps", least=0) if "max_sim_steps" in options else 2**62
     interval = options.count("output_step_interval") if "output_step_interval" in options else 2**62
@@ -95,14 +94,12 @@ def simulated(
         result = simulate(
             network,
             times=times[times >= time] if not courses or time >= times[-1] else times[times > time],
-            t_start=time,
-            parameters=overrides,
-            initial=dict(zip(network.species, amounts.tolist(), strict=True)),
             outputs=outputs,
             max_events=min(left, interval) if min(left, interval) < 2**61 else None,
             stop_when=condition or None,
             seed=seed,
             run=run,
+            **state.settings(network, amounts, time),
         )
         if result.status not in ("max_events", "stop_when"):
             courses.append(Course(result.times, result.values))

@@ -3,8 +3,9 @@ from enum import IntEnum
 class Seek(IntEnum):
     SCAN = 0
     SITE = 1
-    ACROSS = 2
-    OWNER = 3
+    FIRST_SITE = 2
+    ACROSS = 3
+    OWNER = 4
 
 class Bond(IntEnum):
     FREE = 0

@@ -53,6 +53,8 @@ cdef inline bint _advance(const Search* search, int32_t at) noexcept nogil:
     else:
         if step.seek == SCAN:
             node = search.root
+        elif step.seek == FIRST_SITE:
+            node = image[step.source] + slots[step.kind].offset
         elif step.seek == OWNER:
             node = owner(slots, nodes, image[step.source])
         else:

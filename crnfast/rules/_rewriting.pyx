@@ -67,7 +67,7 @@ cdef class Rewriter:
         elif kind == BIND:
             if nodes[image[a]].link != NONE or nodes[image[b]].link != NONE:
                 with gil:
-                    raise UnsupportedError("it would give a site a second bond; leave out that site's !?")
+                    raise UnsupportedError("it binds a site that is already bound; leave out that site's !?")
             nodes[image[a]].link, nodes[image[b]].link = image[b], image[a]
         elif kind == UNBIND:
             nodes[nodes[image[a]].link].link = NONE

@@ -127,6 +127,7 @@ cdef int _spell(
     cdef Span* molecules = <Span*>spans.room(graph.size * sizeof(Span))
     cdef int32_t* bonds = <int32_t*>labels.room(graph.size * sizeof(int32_t))
     cdef const Node* node
+    cdef bytes site
     cdef int32_t i, s, n = 0, m = 0, n_bonds = 0
     memset(bonds, 0, graph.size * sizeof(int32_t))
     while m < graph.size:
@@ -143,9 +144,10 @@ cdef int _spell(
         _append(text, (<list>texts[node.slot])[0])
         _put(text, c"(")
         for s in range(1, molecules[i].size):
-            if s > 1:
+            site = (<list>texts[node[s].slot])[node[s].state]
+            if s > 1 and site:
                 _put(text, c",")
-            _append(text, (<list>texts[node[s].slot])[node[s].state])
+            _append(text, site)
             if node[s].link != NONE:
                 m = node + s - graph.nodes
                 if not bonds[m]:

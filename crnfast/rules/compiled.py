@@ -10,13 +10,15 @@ from crnfast.rules.counting import Counter, counter_of, energy_counter
 from crnfast.rules.definition import Rule, RuleDefinition, placing_errors
 from crnfast.rules.molecule_types import checked_layout
 from crnfast.rules.patterns import WILDCARDS, End, Pattern
+from crnfast.rules.ports import capacities_of, pattern_with_ports, with_ports
 from crnfast.rules.program import NONE, Program
 from crnfast.rules.rule_compiler import compile_rule
 
 
 class CompiledRules:
     def __init__(self, definition: RuleDefinition) -> None:
-        self.definition = d = definition
+        self._capacities = capacities_of(definition)
+        self.definition = d = with_ports(definition, self._capacities) if self._capacities else definition
         self.layout = checked_layout(d)
         self.compartments = Compartments(d.compartments)
         self._program = program = Program(self.layout, self.compartments)
@@ -52,19 +54,23 @@ class CompiledRules:
 
     def seeded_table(self) -> SpeciesTable:
         """A new table that holds the seed species, in order."""
-        table, seeds = self.new_table(), self.definition.seeds
+        table, seeds = SpeciesTable(*self._tables), self.definition.seeds
         with placing_errors(self.definition.path) as place:
             for i, (species, _, place.line) in enumerate(seeds):
-                if (known := self.add_species(table, species)) != i:
+                if (known := self._add_species(table, species)) != i:
                     raise ModelError(
                         f"{species} is the species of line {seeds[known].line} again; add up the two"
                     )
         return table
 
-    def new_table(self) -> SpeciesTable:
-        return SpeciesTable(*self._tables)
+    def name_of(self, species: Pattern) -> str:
+        species, table = pattern_with_ports(species, self._capacities), SpeciesTable(*self._tables)
+        for molecule in species.molecules:
+            self.layout.check(molecule)
+        self._add_species(table, species)
+        return self.names(table)[0]
 
-    def add_species(self, table: SpeciesTable, species: Pattern) -> int:
+    def _add_species(self, table: SpeciesTable, species: Pattern) -> int:
         if species.once or species.comparison:
             raise ModelError(f"{species} is a pattern that counts, not a species")
         fields: list[int] = []

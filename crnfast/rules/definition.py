@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crnfast.errors import ModelError
 from crnfast.expr import Expression
-from crnfast.rules.patterns import Pattern
+from crnfast.rules.patterns import PORT, Molecule, Pattern
 
 # In NFsim, these functions give how often each of a rule's reactants matches.
 REACTANT_COUNTS = tuple(f"reactant_{i}" for i in range(1, 5))
@@ -17,7 +17,8 @@ class MoleculeType(NamedTuple):
     sites: tuple[tuple[str, tuple[str, ...]], ...]  # Each site's name and states.
 
     def __str__(self) -> str:
-        return f"{self.name}({','.join('~'.join((name, *states)) for name, states in self.sites)})"
+        sites = ["~".join((name, *states)) for name, states in self.sites if not name.endswith(PORT)]
+        return f"{self.name}({','.join(sites)})"
 
 
 class Compartment(NamedTuple):
@@ -134,15 +135,20 @@ class RuleDefinition(NamedTuple):
     protocol: tuple[Action, ...]
     molecules_per_unit: float = 1.0
 
-    def patterns(self) -> Iterator[tuple[Pattern, int]]:
-        """Every pattern but the seeds, with its line."""
+    def molecules(self) -> dict[Molecule, int]:
+        """Each distinct molecule as it is written, with a line that has it. The seeds' come first."""
+        patterns = [(seed.species, seed.line) for seed in self.seeds]
         for rule in self.rules:
             for side in () if rule.is_reverse else (rule.reactants, rule.products):
-                for patterns in (side.patterns, *side.include.values(), *side.exclude.values()):
-                    yield from ((pattern, rule.line) for pattern in patterns)
-        for observable in self.observables.values():
-            yield from ((pattern, observable.line) for pattern in observable.patterns)
-        yield from ((energy.pattern, energy.line) for energy in self.energies)
+                for each in (side.patterns, *side.include.values(), *side.exclude.values()):
+                    patterns += [(pattern, rule.line) for pattern in each]
+        patterns += [(pattern, each.line) for each in self.observables.values() for pattern in each.patterns]
+        patterns += [(energy.pattern, energy.line) for energy in self.energies]
+        lines: dict[Molecule, int] = {}
+        for pattern, line in patterns:
+            for molecule in pattern.molecules:
+                lines.setdefault(molecule, line)
+        return lines
 
 
 class Place:

@@ -98,11 +98,7 @@ class RuleModel:
         species, end = PatternReader().read(text)
         if species is None or text[end:].strip():
             raise ModelError(f"{text[:80]!r} is not one species")
-        compiled, table = self._compiled, self._compiled.new_table()
-        for molecule in species.molecules:
-            compiled.layout.check(molecule)
-        compiled.add_species(table, species)
-        return compiled.names(table)[0]
+        return self._compiled.name_of(species)
 
     def scaled(self, molecules_per_unit: float) -> Self:
         """This model in molecules, as `Network.scaled` gives it."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crnfast.errors import ModelError, UnsupportedError, unknown_name
 from crnfast.rules.definition import MoleculeType, RuleDefinition, placing_errors
-from crnfast.rules.patterns import ANY_STATE, Molecule, Pattern
+from crnfast.rules.patterns import ANY_STATE, PORT, Molecule, Pattern
 
 # In a product, these count an integer state up or down.
 STEPS = {"PLUS": 1, "MINUS": -1}
@@ -30,7 +30,7 @@ class Layout:
         self.molecule_slots: dict[str, int] = {}
         self.sites: dict[str, dict[str, SiteKind]] = {}
         self.slots: list[tuple[int, int, int, int]] = []  # As Slot in _graphs.pxd.
-        self.texts: list[list[str]] = []  # For each slot, by state.
+        self.texts: list[list[str]] = []  # For each slot, by state. A port has none.
         for name in sorted(types):
             self._add(types[name])
         if len(self.slots) > MAX_SLOTS or max(map(len, self.texts), default=0) > MAX_STATES:
@@ -46,7 +46,9 @@ class Layout:
             slot, ordered = len(self.slots), sorted(states)
             kinds[name] = SiteKind(slot, n_sites, {state: i for i, state in enumerate(ordered, 1)})
             self.slots += [(slot - first + i, size, slot, n_sites) for i in range(n_sites)]
-            self.texts += [[name, *(f"{name}~{state}" for state in ordered)]] * n_sites
+            self.texts += [
+                ["" if name.endswith(PORT) else name, *(f"{name}~{state}" for state in ordered)]
+            ] * n_sites
 
     def check(self, molecule: Molecule) -> None:
         """Refuses a molecule that its type does not allow."""
@@ -77,11 +79,7 @@ def _are_integers(states: Mapping[str, object]) -> bool:
 
 def checked_layout(definition: RuleDefinition) -> Layout:
     """The layout of a model's molecule types, against which every molecule in the model is checked."""
-    uses: dict[Molecule, int] = {}
-    seeds = [(seed.species, seed.line) for seed in definition.seeds]
-    for pattern, line in [*seeds, *definition.patterns()]:
-        for molecule in pattern.molecules:
-            uses.setdefault(molecule, line)
+    uses = definition.molecules()
     types = definition.molecule_types or _inferred(definition, uses)
     with placing_errors(definition.path) as place:
         place.line = min(uses.values(), default=1)

@@ -8,6 +8,8 @@ from crnfast.errors import ModelError, UnsupportedError
 BOUND, MAYBE_BOUND = "+", "?"
 WILDCARDS = (BOUND, MAYBE_BOUND)
 ANY_STATE = "?"
+# Each further bond of the site p is on a site p' that follows it.
+PORT = "'"
 
 # A molecule's position in its pattern, and a site's in that molecule.
 End: TypeAlias = tuple[int, int]
@@ -32,7 +34,7 @@ class Molecule(NamedTuple):
     tag: str
 
     def __str__(self) -> str:
-        sites = ",".join(map(str, self.sites))
+        sites = re.sub(rf",\w+{PORT}", "", ",".join(map(str, self.sites)))
         return f"{self.name}{_marked('%', self.tag)}({sites}){_marked('@', self.compartment)}"
 
 
@@ -70,7 +72,7 @@ _MOLECULES = re.compile(_MOLECULE, re.ASCII)
 _MOLECULE_PARTS = re.compile(rf"({NAME})([^(]*)(?:\(([^)]*)\))?(.*)", re.ASCII)
 _SITE = re.compile(rf"({NAME})((?:[~%]\w+|~\?|!\w+|![+?])*)", re.ASCII)
 _MARKS = re.compile(r"([~%!@])(\w+|[+?])")
-_MARKED = {"~": "state", "%": "tag", "!": "bond", "@": "compartment"}
+_MARKED = {"~": "state", "%": "tag", "@": "compartment"}
 
 
 class PatternReader:
@@ -78,8 +80,9 @@ class PatternReader:
 
     def __init__(self) -> None:
         self._molecules: dict[str, Molecule] = {}
-        self._sites: dict[str, Site] = {}
+        self._sites: dict[str, tuple[Site, ...]] = {}
         self._patterns: dict[str, Pattern] = {}
+        self.doubts: list[str] = []  # For the caller to pass on.
 
     def read(self, text: str, start: int = 0) -> tuple[Pattern | None, int]:
         """The pattern at `start`, or None for `0`, and the position after it."""
@@ -104,7 +107,7 @@ class PatternReader:
         fixed, once = _flags(dollar + flags + late_flags) if dollar or flags or late_flags else (False, False)
         count = ("==" if comparison == "=" else comparison, int(number)) if comparison else None
         return Pattern(
-            molecules, _partners(molecules, whole), compartment, tag or late_tag, fixed, once, count
+            molecules, partners_in(molecules, whole), compartment, tag or late_tag, fixed, once, count
         )
 
     def _molecule(self, text: str) -> Molecule:
@@ -113,34 +116,39 @@ class PatternReader:
             raise ModelError(f"the molecule {text!r} has two lists of sites")
         name, before, listed, after = parts.groups("")
         marks = _marks(before + after, text) if before or after else {}
-        if "~" in marks or "!" in marks:
-            raise UnsupportedError(f"in {text!r}, only a site may have a state or a bond, not a molecule")
+        if "~" in marks:
+            raise UnsupportedError(f"in {text!r}, only a site may have a state, not a molecule")
+        if "!" in marks:
+            self.doubts.append(f"the bond of {text!r} is on no site, so it has no effect")
         known = self._sites
-        sites = [known.get(each) or self._site(each, text) for each in listed.split(",") if each.strip()]
+        written = [known.get(each) or self._site(each, text) for each in listed.split(",") if each.strip()]
+        sites = [site for each in written for site in each]
         molecule = self._molecules[text] = Molecule(
             name, tuple(sites), marks.get("@", ""), marks.get("%", "")
         )
         return molecule
 
-    def _site(self, text: str, molecule: str) -> Site:
+    def _site(self, text: str, molecule: str) -> tuple[Site, ...]:
         parts = _SITE.fullmatch(text.strip())
         if not parts:
             raise ModelError(
                 f"cannot read the site {text.strip()!r} of {molecule!r}; sites look like y, y~P, y!1 or y~P!+"
             )
         marks = _marks(parts[2], molecule)
-        site = self._sites[text] = Site(parts[1], marks.get("~", ""), marks.get("!", ""), marks.get("%", ""))
-        return site
+        bond, *others = bonds = marks.get("!", "").split("!")
+        if others and (len(set(bonds)) < len(bonds) or any(each in WILDCARDS for each in bonds)):
+            raise ModelError(f"the bonds of the site {text.strip()!r} need a label each, and no wildcard")
+        site = Site(parts[1], marks.get("~", ""), bond, marks.get("%", ""))
+        sites = self._sites[text] = (site, *(Site(site.name + PORT, "", each, "") for each in others))
+        return sites
 
 
 def _marks(text: str, molecule: str) -> dict[str, str]:
     marks: dict[str, str] = {}
     for mark, value in _MARKS.findall(text):
-        if mark in marks and mark == "!":
-            raise UnsupportedError(f"a site of {molecule!r} has two bonds; give each bond a site of its own")
-        if mark in marks:
+        if mark in marks and mark != "!":
             raise ModelError(f"a part of {molecule!r} has more than one {_MARKED[mark]}")
-        marks[mark] = value
+        marks[mark] = f"{marks[mark]}!{value}" if mark in marks else value
     return marks
 
 
@@ -154,7 +162,7 @@ def _flags(text: str) -> tuple[bool, bool]:
     return flags["Fixed"], flags["MatchOnce"]
 
 
-def _partners(molecules: tuple[Molecule, ...], text: str) -> dict[End, End]:
+def partners_in(molecules: tuple[Molecule, ...], text: str) -> dict[End, End]:
     ends: dict[str, list[End]] = {}
     for m, molecule in enumerate(molecules):
         for s, site in enumerate(molecule.sites):

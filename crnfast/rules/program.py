@@ -12,10 +12,10 @@ from crnfast.rules._matching import Bond, Seek
 from crnfast.rules.changes import Part
 from crnfast.rules.compartments import Compartments
 from crnfast.rules.molecule_types import STEPS, Layout
-from crnfast.rules.patterns import BOUND, MAYBE_BOUND, Molecule, Pattern
+from crnfast.rules.patterns import BOUND, MAYBE_BOUND, PORT, Molecule, Pattern
 
 NONE = -1
-SCAN, SITE, ACROSS, OWNER = map(int, Seek)
+SCAN, SITE, FIRST_SITE, ACROSS, OWNER = map(int, Seek)
 _BONDS = {"": int(Bond.FREE), MAYBE_BOUND: int(Bond.EITHER), BOUND: int(Bond.BOUND)}
 _BOUND = _BONDS[BOUND]
 
@@ -81,11 +81,13 @@ class Program:
                     slot, n_sites, states = kinds[name]
                     state = self._required(states, state_name) if state_name else 0
                     bond, twin, partner = _BONDS.get(label, _BOUND), NONE, partners.get((m, s))
-                    if n_sites > 1 and not partner and (m, s) not in distinct:
+                    is_port = n_sites > 1 and name.endswith(PORT)
+                    if n_sites > 1 and not partner and (is_port or (m, s) not in distinct):
                         twin, count = twins.get((slot, state, bond), (NONE, 0))
                         twins[slot, state, bond] = len(steps), count + 1
-                        orders *= count + 1
-                    step = add((m, s), SITE, slot, state, bond, holder, twin)
+                        orders *= 1 if is_port else count + 1
+                    seek = FIRST_SITE if is_port and label == BOUND else SITE
+                    step = add((m, s), seek, slot, state, bond, holder, twin)
                     if partner:
                         other = molecules[partner[0]]
                         name, state_name, _, _ = other.sites[partner[1]]

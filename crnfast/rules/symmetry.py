@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 
 from crnfast.rules.changes import Changes, Part, bonds_of
 from crnfast.rules.definition import Rule
-from crnfast.rules.patterns import ANY_STATE, WILDCARDS, Pattern, Site
+from crnfast.rules.patterns import ANY_STATE, PORT, WILDCARDS, Pattern, Site
 
 
 def rule_symmetry(rule: Rule, changes: Changes) -> int:
@@ -49,7 +49,13 @@ def pattern_symmetry(pattern: Pattern) -> int:
     if _is_rigid((pattern,)):
         return 1
     graph = _Graph((pattern,), set())
-    return graph.placements(list(graph.colours))
+    free_ports = {
+        (0, m, s)
+        for m, molecule in enumerate(pattern.molecules)
+        for s, site in enumerate(molecule.sites)
+        if site.name.endswith(PORT) and (m, s) not in pattern.partners
+    }
+    return graph.placements([part for part in graph.colours if part not in free_ports])
 
 
 def _is_rigid(patterns: tuple[Pattern, ...]) -> bool:

@@ -44,6 +44,8 @@ _FORMS = {
 }
 _SITE_TYPE = re.compile(rf"{NAME}(?:~\w+)*", re.ASCII)
 _SEPARATOR = re.compile(r"[\s,]*")
+# BioNetGen passes over what follows an amount. A remark or another entry there cannot be part of it.
+_AFTERTHOUGHT = re.compile(r"\s*[;%]|\s+[\w$@:]+\(\S*\s+\S")
 _COUNTING = ("CountAll", "CountUnique")
 
 
@@ -112,6 +114,11 @@ class _Reader:
             if not (fields := _FORMS[block].fullmatch(entry)):
                 raise ModelError(f"cannot read {entry[:60]!r}; {block} look like {_ENTRIES[block][1]!r}")
             yield fields.groups("")
+            self.pass_on_doubts()
+
+    def pass_on_doubts(self) -> None:
+        while self.patterns.doubts:
+            warn(self.path, self.place.line, self.patterns.doubts.pop())
 
     def declare(self, name: str) -> str:
         if self.lines.setdefault(name, self.place.line) != self.place.line:
@@ -209,7 +216,15 @@ class _Reader:
             pattern, end = self.patterns.read(text)
             if pattern is None or not text[end:].strip():
                 raise ModelError(f"expected a pattern and its {what}, as in {_ENTRIES[block][1]!r}")
-            tree = whole_expression(text[end:])
+            tree, rest = read_expression(text, end)
+            if _AFTERTHOUGHT.match(text, rest):
+                warn(
+                    self.path,
+                    self.place.line,
+                    f"{text[rest:].strip()[:40]!r} follows the {what}, and is left out",
+                )
+            else:
+                tree = whole_expression(text[end:])
             value = (
                 self.constant(tree, "an initial amount") if what == "amount" else self.names.resolved(tree)
             )
@@ -225,6 +240,7 @@ class _Reader:
             for rule in read_rule(label or next(unused), text, self.place.line, self.patterns, names):
                 if rules.setdefault(rule.name, rule) is not rule:
                     raise ModelError(f"the rule of line {rules[rule.name].line} is also named {rule.name!r}")
+            self.pass_on_doubts()
         return tuple(rules.values())
 
     def options(self) -> dict[str, str]:

@@ -41,7 +41,7 @@ _OPENED_ACTION = re.compile(r"[A-Za-z_]\w*\s*\(\s*[{\"']")
 _PARAMETER = re.compile(r"par(?:am(?:eter)?)?\s+(.+)", re.IGNORECASE)
 # A rule, an observable, a parameter or a seed species.
 _OF_A_MODEL = re.compile(
-    r".*->.*|(?:Molecules|Species)\s+\w+\s+\S+|[\w$@]\S*(?:\s*=\s*\S.*|\s+[-+.0-9]\S*)|\S+\)\s+\S+"
+    r".*->.*|(?:Molecules|Species)\s+\w+\s+\S+|\w+\s*=[^>].*|[\w$@]\S*\s+[-+.0-9]\S*|\S+\)\s+\S+"
 )
 
 
