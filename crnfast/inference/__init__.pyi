@@ -1,0 +1,10 @@
+from .candidates import candidate_reactions as candidate_reactions
+from .geometry import Block as Block
+from .geometry import blocks as blocks
+from .likelihood import log_likelihood as log_likelihood
+from .network_fit import NetworkFit as NetworkFit
+from .networks import infer_network as infer_network
+from .rates import RateFit as RateFit
+from .rates import fit_rates as fit_rates
+from .reaction_fit import ReactionFit as ReactionFit
+from .reactions import infer_reactions as infer_reactions

@@ -1,0 +1,28 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast.expr import Tape
+from crnfast.model.definition import Arrays, Floats, Ints
+from crnfast.trace.stores import Events
+
+class Structure:
+    def __init__(self, arrays: Arrays) -> None: ...
+
+class MassActionWalk:
+    def __init__(self, network: Structure, counts: NDArray[np.int64], n_species: int) -> None: ...
+    def run(
+        self, events: Events, times: Floats, t_start: float, t_end: float, state: Floats, exposures: Floats
+    ) -> tuple[float, int, bool]: ...
+
+def walk_laws(
+    network: Structure,
+    tape: Tape,
+    law_index: Ints,
+    parameters: Floats,
+    events: NDArray[np.uint32],
+    times: Floats,
+    t_start: float,
+    t_end: float,
+    state: Floats,
+    exposures: Floats,
+) -> tuple[float, int]: ...

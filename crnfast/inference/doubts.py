@@ -1,0 +1,86 @@
+"""The reasons not to trust a selection of reactions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from crnfast.inference.reaction_fit import Given, ReactionFit, Solved
+from crnfast.inference.search import posterior_of_cones
+
+SURE = 0.95  # The least chance of the selection, against its rivals.
+FIRM = 0.8  # The least support of a selected reaction.
+UNDECIDED = 0.1  # The farthest that an inclusion probability may be from both 0 and 1.
+FEW = 0.05  # The greatest share of the points that may be outliers.
+FAR = 0.1  # The greatest sine of the angle between the typical point and the span.
+NOISY = 0.3  # The greatest ratio of the typical point's noise to its length.
+FAINT = 0.02  # The least share of a reaction in any point, if the noise is unknown.
+
+
+def doubts(fit: ReactionFit, given: Given, solved: Solved | None) -> Iterator[str]:
+    if solved is None:
+        return
+    yield from _of_the_data(fit, given, solved)
+    yield from _of_the_selection(fit, solved) or _of_its_rivals(fit, solved)
+    for group in fit.merged:
+        if fit.inclusion[group[0]] > UNDECIDED:
+            yield f"{fit.describe(group)} are parallel, so the data cannot tell which of them are true"
+    if fit.support is not None and (weak := [j for j in fit.selected if fit.support[j] < FIRM]):
+        yield f"resampling gives {fit.describe(weak)} a support below {FIRM}; more experiments would help"
+
+
+def _of_the_data(fit: ReactionFit, given: Given, solved: Solved) -> Iterator[str]:
+    n, flats, covariances = len(given.distances), solved.flats, given.points.covariances
+    if len(solved.strays) > FEW * n:
+        yield (
+            f"{len(solved.strays):,} of {n:,} points lie outside every cone; "
+            "a true reaction may be missing from the candidates"
+        )
+    if (distance := np.median(given.distances)) > FAR:
+        yield (
+            f"the points lie far from the span of the candidates (by a median {distance:.0%} of their length); "
+            "a true reaction may be missing from them"
+        )
+    if covariances is not None and (noise := np.median(np.trace(covariances, 0, 1, 2)) ** 0.5) > NOISY:
+        yield f"noise makes a median {noise:.0%} of a point's length, which can hide a reaction"
+    if flats is not None:
+        if flats.shares(solved.problem.ones)[0] < SURE:
+            ids = np.array([group[0] for group in given.groups])
+            yield f"the points lie about as near to the span of {fit.describe(ids[flats.members[1]])}"
+        cones, rows = solved.problem.cones, given.points.rows
+        distance = np.median(np.linalg.norm(rows - rows @ cones.projection @ cones.embedding, axis=1))
+        if covariances is None and distance > FAR:
+            yield f"the points lie a median {distance:.0%} of their length from the span of rank {fit.rank}"
+
+
+def _of_the_selection(fit: ReactionFit, solved: Solved) -> list[str]:
+    """The first of the signs that no one cone explains the points."""
+    problem, causes = solved.problem, f"more than {fit.rank} reactions may be true, or the points are noisy"
+    if fit.ties:
+        shown = "; ".join(map(fit.describe, fit.ties[:3]))
+        return [f"{len(fit.ties):,} sets of reactions explain the data equally well, such as {shown}"]
+    undecided = np.flatnonzero(np.minimum(fit.inclusion, 1 - fit.inclusion) > UNDECIDED)
+    if len(undecided) or fit.selected != next(iter(fit.cones)):
+        return [f"the inclusion of {fit.describe(undecided)} is far from both 0 and 1; {causes}"]
+    cone, n = int(solved.solution.weights.argmax()), len(problem.ones)
+    if n_outside := int((problem.holding.row(cone, n) == 0).sum()):
+        return [f"{n_outside:,} of {n:,} points lie outside the cone of the selected reactions; {causes}"]
+    if problem.points.covariances is None:
+        rates = problem.points.rows @ problem.cones.inverses(cone).T
+        if len(faint := np.flatnonzero((rates / rates.sum(axis=1, keepdims=True)).max(axis=0) < FAINT)):
+            return [
+                f"{fit.describe(fit.selected[i] for i in faint)} make under {FAINT:.0%} of every point; "
+                "if that is noise, give covariances= or a lower rank="
+            ]
+    return []
+
+
+def _of_its_rivals(fit: ReactionFit, solved: Solved) -> Iterator[str]:
+    cones, cone = solved.problem.cones, solved.solution.weights.argmax()
+    chances = posterior_of_cones(solved.problem, solved.problem.ones)
+    if chances is not None and (chance := chances[cone]) < SURE:
+        chances[cone] = 0
+        yield (
+            f"other cones hold all the points too, and the points do not settle the choice: if rate constants "
+            f"may differ in size, the selection has the chance {chance:.2f}, and "
+            f"{fit.describe(cones.candidates(int(chances.argmax())))} has {chances.max():.2f}"
+        )

@@ -1,0 +1,226 @@
+"""Time series of several experiments, from the many forms in which users have them."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crnfast._runtime.arguments import real_array
+from crnfast.errors import ArgumentError, ArgumentTypeError, Error, FormatError, unknown_name
+from crnfast.inference.candidates import checked_species, unambiguous_order
+from crnfast.model.definition import Floats
+from crnfast.results import Ensemble
+from crnfast.results.samples import Samples
+
+TIME = ("time", "t")
+EXPERIMENT = ("experiment", "run")
+MISSING = ("", "-", "NA", "N/A", "n/a", "#N/A", "na", "NaN", "nan", "NAN", "null", "NULL", "None")
+
+# Makes the error for a problem in a row.
+ErrorAt = Callable[[int, str], Error]
+
+
+class Experiment(NamedTuple):
+    """`values` has a row for each of the rising `times` and a column for each species. NaN is missing."""
+
+    name: str
+    times: Floats
+    values: Floats
+
+
+class Reader:
+    """Reads the columns `wanted`. `times` and `species` describe plain arrays."""
+
+    def __init__(self, wanted: tuple[str, ...], times: Any, species: Any) -> None:
+        self._wanted = wanted
+        self._times = None if times is None else real_array("times", times)
+        self._species = None if species is None else checked_species(species)
+
+    def read(self, data: Any) -> list[Experiment]:
+        experiments = list(self._any(data, ""))
+        if not experiments:
+            raise ArgumentError("there are no experiments")
+        name, count = Counter(each.name for each in experiments).most_common(1)[0]
+        if count > 1:
+            raise ArgumentError(f"the experiment {name!r} is given twice")
+        return experiments
+
+    def _any(self, data: Any, name: str) -> Iterator[Experiment]:
+        if isinstance(data, str | os.PathLike):
+            yield from self._file(data, name)
+        elif isinstance(data, Ensemble):
+            values = np.stack([data[species] for species in self._wanted], axis=-1)
+            for run, (times, rows) in enumerate(zip(data.times_of_runs, values, strict=True)):
+                yield _checked(_joined(name, run), times, rows)
+        elif isinstance(data, Samples):
+            yield _checked(name or "0", data.times, np.column_stack([data[each] for each in self._wanted]))
+        elif hasattr(data, "columns") or (isinstance(data, Mapping) and self._has_columns(data)):
+            yield from self._frame(data, name)
+        elif isinstance(data, Mapping):
+            for key, each in data.items():
+                yield from self._any(each, _joined(name, key))
+        elif isinstance(data, tuple | list) and len(data) == 2 and _is_row(data[0]) and _is_grid(data[1]):
+            yield self._array(data[0], data[1], name or "0")
+        elif _is_grid(data):
+            yield self._array(self._times, data, name or "0")
+        elif isinstance(data, Iterable):
+            for index, each in enumerate(data):
+                label = os.fsdecode(each) if isinstance(each, str | os.PathLike) else index
+                yield from self._any(each, _joined(name, label))
+        else:
+            raise ArgumentTypeError(
+                "an experiment must be a table's path, a data frame, a result or a pair (times, values), "
+                f"not {type(data).__name__}"
+            )
+
+    def _has_columns(self, data: Mapping[Any, Any]) -> bool:
+        return any(key in data for key in (*self._wanted, *TIME)) and any(map(_is_row, data.values()))
+
+    def _array(self, times: Any, values: Any, name: str) -> Experiment:
+        if times is None:
+            raise ArgumentError("an array of amounts needs times=, or to be in a pair (times, values)")
+        species = self._species or unambiguous_order(self._wanted)
+        times, values = _numbers("times", times), _numbers(f"the amounts of experiment {name}", values)
+        if times.ndim != 1 or values.shape != (len(times), len(species)):
+            raise ArgumentError(
+                f"experiment {name} has amounts of shape {values.shape} at times of shape {times.shape}; it "
+                f"needs a row for each time and a column for each of {', '.join(species)}"
+            )
+        for each in self._wanted:
+            if each not in species:
+                raise unknown_name("species", each, species)
+        return _checked(name, times, values[:, [species.index(each) for each in self._wanted]])
+
+    def _frame(self, frame: Any, name: str) -> Iterator[Experiment]:
+        if any(getattr(getattr(frame, "index", None), "names", ())):
+            frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns))
+        place = f"experiment {name}" if name else "the data"
+        headings = [each for each in getattr(frame, "columns", frame) if isinstance(each, str)]
+        time, label, columns = self._columns(headings, lambda problem: ArgumentError(f"{place}: {problem}"))
+        times = self._times if time is None else _numbers(f"the times of {place}", frame[time])
+        values = [_numbers(f"{each} of {place}", frame[each]) for each in columns]
+        labels = None if label is None else ["" if _is_blank(each) else str(each) for each in frame[label]]
+        assert times is not None
+        if any(each.shape != (len(labels or times),) for each in (times, *values)):
+            raise ArgumentError(f"the times and the columns of {place} must be lists of one length")
+
+        def error(row: int, problem: str) -> Error:
+            return ArgumentError(f"{place}, row {row}: {problem}")
+
+        yield from _split(name, labels, times, np.column_stack(values), error)
+
+    def _file(self, path: Any, name: str) -> Iterator[Experiment]:
+        from crnfast.tables.reading import read_table
+
+        table = read_table(path, {"time": str}, ["time"], others=str)
+        time, label, columns = self._columns(table.headings, lambda why: FormatError(f"{table.path}: {why}"))
+        times = self._times if time is None else table.as_numbers(time, missing=MISSING)
+        if not len(table) or times is None or times.shape != (len(table),):
+            raise FormatError(f"{table.path} has {len(table)} rows; it needs one for each time")
+        values = np.column_stack([table.as_numbers(each, missing=MISSING) for each in columns])
+        labels = None
+        if label is not None:
+            texts, codes = table.labels[label]
+            labels = [texts[code] for code in codes.tolist()]
+        yield from _split(name, labels, times, values, table.error)
+
+    def _columns(
+        self, headings: Sequence[str], error: Callable[[str], Error]
+    ) -> tuple[str | None, str | None, list[str]]:
+        """The headings of the times, the experiments and the species. Spelling matters only if it must."""
+        from crnfast.tables.layout import heading_key
+
+        if len(set(headings)) < len(headings):
+            raise error(f"two columns are called {Counter(headings).most_common(1)[0][0]}; rename one")
+        others = [each for each in headings if each not in self._wanted]
+
+        def find(*names: str) -> str | None:
+            for name in names:
+                found = [each for each in others if heading_key(each) == heading_key(name)]
+                if len(found) > 1:
+                    raise error(f"both {found[0]!r} and {found[1]!r} could be {name}; rename one")
+                if found:
+                    others.remove(found[0])
+                    return found[0]
+            return None
+
+        keys, columns = Counter(map(heading_key, self._wanted)), []
+        for name in self._wanted:
+            found = name if name in headings else find(name) if keys[heading_key(name)] == 1 else None
+            if found is None:
+                raise error(
+                    f"every species of the candidates is needed: {unknown_name('column', name, headings)}"
+                )
+            columns.append(found)
+        if (time := find(*TIME)) is None and self._times is None:
+            raise error("there is no column of times; head it time or t")
+        return time, find(*EXPERIMENT), columns
+
+
+def _joined(name: str, part: object) -> str:
+    return f"{name}:{part}" if name else str(part)
+
+
+def _is_blank(label: object) -> bool:
+    return str(label) in ("None", "nan", "<NA>")
+
+
+def _is_row(data: Any) -> bool:
+    if hasattr(data, "shape"):
+        return len(data.shape) == 1 and not (data.dtype == object and any(map(np.ndim, data)))
+    return isinstance(data, list | tuple | range) and all(
+        each is None or isinstance(each, int | float | np.number) for each in data
+    )
+
+
+def _is_grid(data: Any) -> bool:
+    if isinstance(data, np.ndarray):
+        return data.ndim == 2
+    return isinstance(data, list | tuple) and len(data) > 0 and all(map(_is_row, data))
+
+
+def _numbers(what: str, values: Any) -> Floats:
+    if isinstance(values, list | tuple):  # None stands for a missing value.
+        cells = np.array(values, object)
+        values = np.where(np.equal(cells, np.array(None)), np.nan, cells).tolist()
+    return real_array(what, values)
+
+
+def _split(
+    name: str, labels: list[str] | None, times: Floats, values: Floats, error: ErrorAt
+) -> Iterator[Experiment]:
+    if labels is None:
+        yield _checked(name or "0", times, values, error)
+        return
+    if "" in labels:
+        raise error(labels.index(""), "the experiment is not named; fill it in on every row")
+    rows_of: dict[str, list[int]] = {}
+    for row in np.argsort(times, kind="stable").tolist():
+        rows_of.setdefault(labels[row], []).append(row)
+    for label in dict.fromkeys(labels):
+        rows = rows_of[label]
+        yield _checked(_joined(name, label), times[rows], values[rows], _within(rows, error))
+
+
+def _within(rows: list[int], error: ErrorAt) -> ErrorAt:
+    return lambda row, problem: error(rows[row], problem)
+
+
+def _checked(name: str, times: Floats, values: Floats, error: ErrorAt | None = None) -> Experiment:
+    error = error or (lambda row, problem: ArgumentError(f"experiment {name}, row {row}: {problem}"))
+    rows = np.flatnonzero(~np.isnan(values).all(axis=1))
+    if len(rows) and times[rows[0]] > times[rows[-1]] and np.all(np.diff(times[rows]) < 0):
+        rows = rows[::-1]
+    times, values = times[rows], values[rows]
+    if not (sound := np.isfinite(times) & ~np.isinf(values).any(axis=1)).all():
+        raise error(rows[sound.argmin()], "the time is missing, or a value is infinite; correct it")
+    if not (rises := np.diff(times) > 0).all():
+        at = rises.argmin()
+        raise error(
+            rows[at + 1],
+            f"the time {times[at + 1]:g} follows {times[at]:g}; an experiment has one row for each time, in "
+            "order, and a column headed experiment tells several apart",
+        )
+    return Experiment(name, times, values)
