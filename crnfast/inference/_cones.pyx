@@ -251,7 +251,7 @@ def simplex_integrals(
 
     A simplex has a row for each of its rays, and `nodes` a column of barycentric coordinates for each weight.
     """
-    cdef int d = nodes.shape[0], i, j, k
+    cdef int d = nodes.shape[0], i, j, k, _
     cdef Py_ssize_t cone, simplex, first, size, node
     result = np.zeros(len(inverses))
     cdef double[::1] integrals = result
@@ -288,7 +288,7 @@ def simplex_integrals(
                             products[node] *= rates[node]
                     for node in range(size):
                         totals[node], rates[node] = 1 / totals[node], 1
-                    for i in range(d):
+                    for _ in range(d):
                         for node in range(size):
                             rates[node] *= totals[node]
                     if alpha == 1.5:

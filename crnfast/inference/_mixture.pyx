@@ -143,7 +143,7 @@ cdef class Mixture:
         cdef double[::1] x = start.copy(), trial, gradient, scale, direction
         trial, gradient, scale, direction = np.zeros((4, m))
         cdef double height, new_height = 0, length, rise
-        cdef int step, _, n_stored = 0, slot
+        cdef int _step, _, n_stored = 0, slot
         if self.peaks is None:
             self.peaks = np.zeros(len(self.members))
             for cone in range(self.members.shape[0]):
@@ -151,7 +151,7 @@ cdef class Mixture:
                     self.peaks[cone] = max(self.peaks[cone], self.values[k])
         self.confine(&x[0])
         height = self.evaluate(&x[0])
-        for step in range(MOST_STEPS):
+        for _step in range(MOST_STEPS):
             rise = length = 0
             for j in range(m):
                 gradient[j] = self.posterior[j] - self.inclusion[j]

@@ -25,7 +25,7 @@ _FEWER = "give fewer candidates or points"
 
 
 class Table(NamedTuple):
-    """Cone c holds the `points` from `start[c]` up to `start[c + 1]`, and has the densities `values` there."""
+    """Cone c holds the `points` from `start[c]` up to `start[c + 1]`, with the densities `values`."""
 
     start: Indices
     points: Ints
@@ -99,7 +99,7 @@ class Cones:
         if max(n_cones, n_walls) > MOST_CONES or self.rank > MAX_RANK:
             raise TooLargeError(
                 f"{m} candidates of rank {self.rank} make {n_cones:,} cones, and the limit is "
-                f"{MOST_CONES:,} cones or walls of rank up to {MAX_RANK}; give fewer candidates or a lower rank="
+                f"{MOST_CONES:,} cones or walls, and rank {MAX_RANK}; give fewer candidates or a lower rank="
             )
         exact = np.ascontiguousarray(self.vectors[:, self.span.columns])
         self.rays = exact.astype(float)

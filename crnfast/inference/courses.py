@@ -13,19 +13,30 @@ from crnfast.model.definition import Floats
 Source = tuple[int, ...]
 
 
+def bracketed(values: Floats) -> NDArray[np.bool_]:
+    """The rows in which every species is known, or lies between known values."""
+    known = ~np.isnan(values)
+    between = np.logical_or.accumulate(known) & np.logical_or.accumulate(known[::-1])[::-1]
+    return np.asarray(between.all(axis=1))
+
+
 def trimmed(experiment: Experiment) -> Experiment:
-    """From the first to the last row that has every species, so that each gap lies between known values."""
-    whole = np.flatnonzero(~np.isnan(experiment.values).any(axis=1))
-    rows = slice(whole[0], whole[-1] + 1) if len(whole) else slice(0)
+    """The bracketed rows, and as many more as hold their brackets."""
+    inside, known, rows = np.flatnonzero(bracketed(experiment.values)), ~np.isnan(experiment.values), slice(0)
+    if len(inside):
+        first, last = inside[0], inside[-1]
+        rows = slice(
+            first - known[first::-1].argmax(axis=0).max(), last + known[last:].argmax(axis=0).max() + 1
+        )
     return Experiment(experiment.name, experiment.times[rows], experiment.values[rows])
 
 
-def following(rows: Floats) -> Floats:
+def following(rows: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([rows[1:], rows[-1:]])
 
 
 class Courses:
-    """Interval i runs from row i to the next. That of an experiment's last row is empty.
+    """Interval i runs from row i to the next. It counts if both are bracketed rows of one experiment.
 
     `integrals` and `slopes` have each source's monomial integrated over each interval, and its gradient in
     each row. They follow the `coefficients` last given to `update`: experiments by sources by species.
@@ -35,21 +46,29 @@ class Courses:
         self._sources, self._counts = sources, counts
         lengths = np.array([len(each.times) for each in experiments])
         self.starts, self.owner = np.cumsum(lengths) - lengths, np.repeat(np.arange(len(lengths)), lengths)
-        times = np.concatenate([each.times for each in experiments])
+        self.times = times = np.concatenate([each.times for each in experiments])
         self.values = np.concatenate([each.values for each in experiments])
         self.known = ~np.isnan(self.values)
-        self.is_interval = np.append(self.owner[1:] == self.owner[:-1], False)
-        self.steps = (following(times) - times) * self.is_interval
+        goes_on = np.append(self.owner[1:] == self.owner[:-1], False)
+        inside = np.concatenate([bracketed(each.values) for each in experiments])
+        self.is_interval = goes_on & inside & following(inside)
+        self.firsts = np.flatnonzero(self.is_interval & ~np.roll(self.is_interval, 1))
+        self._steps = (following(times) - times) * goes_on
 
         # A missing cell lies `share` of the way from the known row `before` it to the one `after`.
+        # Where its experiment has only one of these, that is both.
         rows = np.arange(len(times))[:, None]
         self._gaps = np.nonzero(~self.known)
-        self._before = np.maximum.accumulate(np.where(self.known, rows, 0))[self._gaps]
-        self._after = np.minimum.accumulate(np.where(self.known, rows, len(rows))[::-1])[::-1][self._gaps]
-        self._share = (times[self._gaps[0]] - times[self._before]) / (
-            times[self._after] - times[self._before]
-        )
-        self.integrals = np.zeros((len(times), len(sources)))
+        before = np.maximum.accumulate(np.where(self.known, rows, -1))[self._gaps]
+        after = np.minimum.accumulate(np.where(self.known, rows, len(rows))[::-1])[::-1][self._gaps]
+        owners, own = np.append(self.owner, -1), self.owner[self._gaps[0]]
+        self._before = np.where(owners[before] == own, before, after)
+        self._after = np.where(owners[after] == own, after, before)
+        widths = times[self._after] - times[self._before]
+        self._share = (times[self._gaps[0]] - times[self._before]) / np.where(widths > 0, widths, np.inf)
+        self._all_integrals = np.zeros((len(times), len(sources)))
+        self.ranges = np.fmax.reduceat(self.values, self.starts) - np.fmin.reduceat(self.values, self.starts)
+        self.largest = np.fmax.reduceat(np.abs(self.values), self.starts)
         self.update(np.zeros((len(lengths), len(sources), self.values.shape[1])))
 
     def total(self, rows: NDArray[Any]) -> Floats:
@@ -60,18 +79,24 @@ class Courses:
         """Fills the gaps and integrates, with the help of the ODEs that the coefficients make."""
         self.coefficients = coefficients[self.owner]
         if len(self._share):
-            moves = self.moves(self.integrals)
-            path, species = moves.cumsum(axis=0) - moves, self._gaps[1]
+            moves = self.moves(self._all_integrals)
+            # Taking each experiment's total back at its end keeps its scale from rounding off the next.
+            moves[self.starts[1:] - 1] = -self.total(moves)[:-1]
+            path, (gaps, species) = moves.cumsum(axis=0) - moves, self._gaps
             before, after = ((self.values - path)[rows, species] for rows in (self._before, self._after))
-            self.values[self._gaps] = path[self._gaps] + before + self._share * (after - before)
+            bound = 2 * self.largest[self.owner[gaps], species]
+            filled = path[self._gaps] + before + self._share * (after - before)
+            self.values[self._gaps] = np.clip(filled, -bound, bound)
         self.changes = (following(self.values) - self.values) * self.is_interval[:, None]
         monomials, self.slopes = self._monomials()
         # The trapezoid rule with Hermite's end correction, which is of the fourth order. Where a step is too
         # long for that, the bound keeps it from running away.
-        rises, steps = np.einsum("psn,pn->ps", self.slopes, self.moves(monomials)), self.steps[:, None]
+        rises, steps = np.einsum("psn,pn->ps", self.slopes, self.moves(monomials)), self._steps[:, None]
         bound = steps / 4 * (np.abs(monomials) + np.abs(following(monomials)))
-        self.corrections = np.clip(steps**2 / 12 * (rises - following(rises)), -bound, bound)
-        self.integrals = steps / 2 * (monomials + following(monomials)) + self.corrections
+        corrections = np.clip(steps**2 / 12 * (rises - following(rises)), -bound, bound)
+        self._all_integrals = steps / 2 * (monomials + following(monomials)) + corrections
+        self.integrals = self._all_integrals * self.is_interval[:, None]
+        self.corrections = corrections * self.is_interval[:, None]
 
     def moves(self, amounts: Floats) -> Floats:
         """What an amount of each source's monomial does to the species, in each row."""
@@ -80,11 +105,11 @@ class Courses:
 
     def step_jacobians(self) -> Floats:
         """The ODEs' Jacobian in each interval, times its length."""
-        slopes = (self.slopes + following(self.slopes)) * self.steps[:, None, None] / 2
+        slopes = (self.slopes + following(self.slopes)) * (self._steps * self.is_interval / 2)[:, None, None]
         return self.coefficients.mT @ slopes
 
     def onto_known(self, effects: Floats) -> Floats:
-        """Hands the effects of filled cells, rows by species by anything, to the cells that they came from."""
+        """Hands the effects of filled cells, rows by species by anything, to those they came from."""
         filled, species = effects[self._gaps], self._gaps[1]
         effects[self._gaps] = 0
         np.add.at(effects, (self._before, species), (1 - self._share)[:, None] * filled)
@@ -92,7 +117,7 @@ class Courses:
         return effects
 
     def _monomials(self) -> tuple[Floats, Floats]:
-        monomials = np.ones(self.integrals.shape)
+        monomials = np.ones(self._all_integrals.shape)
         slopes = np.zeros((*monomials.shape, self.values.shape[1]))
         for s, source in enumerate(self._sources):
             for position, species in enumerate(source):

@@ -37,7 +37,7 @@ def _of_the_data(fit: ReactionFit, given: Given, solved: Solved) -> Iterator[str
         )
     if (distance := np.median(given.distances)) > FAR:
         yield (
-            f"the points lie far from the span of the candidates (by a median {distance:.0%} of their length); "
+            f"the points lie a median {distance:.0%} of their length from the span of the candidates; "
             "a true reaction may be missing from them"
         )
     if covariances is not None and (noise := np.median(np.trace(covariances, 0, 1, 2)) ** 0.5) > NOISY:
@@ -80,7 +80,7 @@ def _of_its_rivals(fit: ReactionFit, solved: Solved) -> Iterator[str]:
     if chances is not None and (chance := chances[cone]) < SURE:
         chances[cone] = 0
         yield (
-            f"other cones hold all the points too, and the points do not settle the choice: if rate constants "
+            f"other cones hold all the points too, and the choice is not settled: if rate constants "
             f"may differ in size, the selection has the chance {chance:.2f}, and "
             f"{fit.describe(cones.candidates(int(chances.argmax())))} has {chances.max():.2f}"
         )

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False, repr=False)
 class NetworkFit:
-    """The selected reactions and their rate constants. Read `warnings`, or `confident`, before relying on them.
+    """The selected reactions and their rates. Read `warnings`, or `confident`, before relying on them.
 
     Arrays have a row for each of `experiments`, with NaN where it was dropped or cannot tell.
 
@@ -64,7 +64,7 @@ class NetworkFit:
 
     @cached_property
     def support(self) -> dict[str, float]:
-        """Each candidate's mean chance over resamples of the experiments. NaN without a fit or a bootstrap."""
+        """Each candidate's mean chance over resamples of the experiments. NaN without a fit or resamples."""
         return self._by_candidate({source: fit.support for source, fit in self.fits.items()})
 
     def _by_candidate(self, values: dict[str, Any]) -> dict[str, float]:
@@ -104,8 +104,8 @@ class NetworkFit:
     def _network(self, rates: Floats, initial: Floats, where: str) -> Network:
         if (unknown := np.isnan(rates)).any():
             raise ArgumentError(
-                f"the rate of {self.reactions[unknown.argmax()]!r} cannot be told from {where}: its reactants "
-                "are absent, or other selected reactions can do the same; see the warnings"
+                f"the rate of {self.reactions[unknown.argmax()]!r} cannot be told from {where}: its "
+                "reactants are absent, or other selected reactions can do the same; see the warnings"
             )
         return Network(
             map(Reaction, self.reactions, self.parameter_names),
@@ -145,7 +145,7 @@ class NetworkFit:
         """The findings, and what they leave open, in a few lines."""
         lines = [
             f"{len(self.reactions)} of {len(self.inclusion)} candidates selected from "
-            f"{len(self.experiments) - len(self.dropped):,} experiments{'' if self.confident else ', in doubt'}"
+            f"{len(self.experiments) - len(self.dropped):,} experiments{', in doubt' * bool(self.warnings)}"
         ]
         for name, rate in zip(self.reactions, _medians(self.rates), strict=True):
             support = "" if np.isnan(self.support[name]) else f", support {self.support[name]:.2f}"

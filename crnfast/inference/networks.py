@@ -11,7 +11,7 @@ from crnfast._runtime.memory import require_memory
 from crnfast.errors import ArgumentError, ArgumentTypeError, unknown_name
 from crnfast.inference.candidates import Candidate, Vectors, listed, parse_candidates, species_of, vectors_of
 from crnfast.inference.cones import WEIGHTINGS, Span
-from crnfast.inference.courses import Courses, trimmed
+from crnfast.inference.courses import Courses, bracketed, trimmed
 from crnfast.inference.doubts import FEW
 from crnfast.inference.network_fit import NetworkFit
 from crnfast.inference.reaction_fit import ReactionFit
@@ -137,8 +137,8 @@ def infer_network(
         coefficients={g.name: for_all(f.coefficients) for g, f in zip(groups, findings, strict=True)},
         rates=for_all(rates),
         standard_errors=for_all(errors),
-        initial=for_all(np.maximum(courses.values[courses.starts], 0)),
-        t_start=for_all(np.array([each.times[:1] for each in usable]))[:, 0],
+        initial=for_all(np.maximum(courses.values[courses.firsts], 0)),
+        t_start=for_all(courses.times[courses.firsts, None])[:, 0],
         noise=levels,
         warnings=tuple(warnings),
     )
@@ -172,10 +172,12 @@ def _ranks(ranks: Mapping[str, int] | None, groups: list[Group]) -> dict[str, in
 def _usable(experiments: list[Experiment], n_needed: int) -> tuple[list[Experiment], dict[str, str]]:
     usable, dropped = [], {}
     for each in map(trimmed, experiments):
-        if (~np.isnan(each.values)).sum(axis=0).min() >= n_needed:
+        if (~np.isnan(each.values[bracketed(each.values)])).sum(axis=0).min() >= n_needed:
             usable.append(each)
         else:
-            dropped[each.name] = f"it needs {n_needed} values of each species, from one whole row to another"
+            dropped[each.name] = (
+                f"it needs {n_needed} values of each species, over a span that all of them cover"
+            )
     _require_some(len(usable), dropped)
     return usable, dropped
 
@@ -218,7 +220,7 @@ def _findings(
     options: dict[str, Any],
 ) -> Iterator[Finding]:
     exposures = courses.total(np.abs(courses.integrals))
-    ranges = np.linalg.norm(_ranges(courses), axis=1)
+    ranges = np.linalg.norm(courses.ranges, axis=1)
     own = slice(0, 0)
     for s, group in enumerate(groups):
         own = slice(own.stop, own.stop + len(group.basis))
@@ -254,18 +256,12 @@ def _findings(
         yield Finding(coefficients, rows, fit, warnings)
 
 
-def _ranges(courses: Courses) -> Floats:
-    values, starts = courses.values, courses.starts
-    ranges: Floats = np.maximum.reduceat(values, starts) - np.minimum.reduceat(values, starts)
-    return ranges
-
-
 def _misfit(courses: Courses, estimate: Estimate, used: Marks, names: tuple[str, ...]) -> Iterator[str]:
     """Looks for residuals that are smooth, or alike in all experiments, and large enough to matter."""
     n_intervals = courses.total(courses.is_interval)
-    places = (np.arange(len(courses.owner)) - courses.starts[courses.owner]) / n_intervals[courses.owner]
+    places = (np.arange(len(courses.owner)) - courses.firsts[courses.owner]) / n_intervals[courses.owner]
     parts = [(low <= places) & (places < high) for low, high in ((0, 0.15), (0.15, 0.4), (0.4, 1), (0, 1))]
-    ranges = _ranges(courses)[used]
+    ranges = courses.ranges[used]
     drifts = np.array([courses.total(estimate.residuals * part[:, None])[used] for part in parts])
     drifts /= np.maximum(ranges, 0.05 * ranges.max(axis=1, keepdims=True)) + 1e-300
     matters = np.median(np.abs(drifts), axis=1) > 0.01

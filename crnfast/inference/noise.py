@@ -4,7 +4,7 @@ Two kinds of noise are told apart. The randomness of the reactions themselves ad
 of measurement enters two neighbouring increments, with opposite signs.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,7 @@ class Levels(NamedTuple):
 
 
 class Noise:
-    """The residual of an interval is its reactions' noise, plus `ends @ error` at its end, less `starts @ error`.
+    """An interval's residual is its reactions' noise, plus `ends @ last error`, less `starts @ first error`.
 
     `spreads` has, for each experiment and source, the sum over reactions of rate * vector * vector'.
     """
@@ -44,24 +44,21 @@ class Noise:
         own = np.einsum("ps,psab->pab", np.maximum(courses.integrals, 0), spreads[courses.owner])
         # The path between two rows is random too, and with it the integrals.
         self.reactions = own + jacobians @ own @ jacobians.mT / 12
-        largest = np.maximum.reduceat(np.abs(courses.values), courses.starts)
-        largest = np.where(largest > 0, largest, np.abs(courses.values).max() or 1)
+        largest = np.where(courses.largest > 0, courses.largest, courses.largest.max() or 1)
         self.least = (PRECISION * largest[courses.owner]) ** 2
 
-    def moments(self, intrinsic: float, errors: Floats) -> tuple[Floats, Floats]:
-        """Each residual's variance, and its covariance with the next, given the variances of the `errors`."""
+    def _of_errors(self, errors: Floats) -> tuple[Floats, Floats, Floats]:
+        """What errors of these variances give a residual at its start and end, and share with the next."""
         now, later = errors[:, :, None], following(errors)[:, :, None]
-        variances = (self.starts**2 @ now + self.ends**2 @ later)[:, :, 0]
-        covariances = -((self.ends * following(self.starts)) @ later)[:, :, 0]
-        return variances + intrinsic * np.diagonal(self.reactions, 0, 1, 2), covariances
+        shared = -(self.ends * following(self.starts)) @ later
+        return (self.starts**2 @ now)[:, :, 0], (self.ends**2 @ later)[:, :, 0], shared[:, :, 0]
 
     def working(self, levels: Levels) -> tuple[Floats, Floats, Floats]:
-        """`moments` with a floor, and each experiment's mean variance of each species."""
+        """Each residual's variance, its covariance with the next, and the experiments' mean variances."""
         courses = self._courses
-        errors = levels.of_measurements(courses.values) + self.least
-        variances, covariances = self.moments(levels.intrinsic, errors)
-        means = courses.total(variances) / courses.total(courses.is_interval)[:, None]
-        return variances, covariances, means
+        at_start, at_end, shared = self._of_errors(levels.of_measurements(courses.values) + self.least)
+        variances = at_start + at_end + levels.intrinsic * np.diagonal(self.reactions, 0, 1, 2)
+        return variances, shared, courses.total(variances) / courses.total(courses.is_interval)[:, None]
 
     def estimate(
         self, residuals: Floats, levels: Levels, leverages: tuple[Floats, Floats], used: NDArray[np.bool_]
@@ -69,27 +66,39 @@ class Noise:
         """Better `levels`, by matching squares and neighbours' products, and the correlation left over.
 
         `leverages` are the shares of these that the regression has taken, and `used` marks the experiments.
+        The residuals are summed from each known cell to the next of its species.
         """
         from scipy.optimize import nnls
 
         courses, values = self._courses, self._courses.values
-        variances, _, means = self.working(levels)
-        deviations = np.sqrt(variances + QUIETEST * means[courses.owner])
-        single = (
-            courses.known & following(courses.known) & (courses.is_interval & used[courses.owner])[:, None]
-        )
+        firsts = np.flatnonzero(courses.known.T)
+        lasts = np.append(firsts[1:], values.size) - 1
+
+        def summed(cells: Any) -> Floats:
+            return np.add.reduceat(np.broadcast_to(cells, values.shape).T.ravel(), firsts, dtype=float)
+
+        def moments(intrinsic: float, errors: Floats) -> tuple[Floats, Floats]:
+            at_start, at_end, shared = (each.T.ravel() for each in self._of_errors(errors))
+            own = intrinsic * summed(np.diagonal(self.reactions, 0, 1, 2))
+            return at_start[firsts] + at_end[lasts] + own, shared[lasts]
+
+        single = summed(~(courses.is_interval & used[courses.owner])[:, None]) == 0
         double = single & following(single)
-        if not single.any():
+        if not double.any():
             return levels, 0.0
+        floor = QUIETEST * self.working(levels)[2][courses.owner].T.ravel()[firsts]
+        variances = moments(levels.intrinsic, levels.of_measurements(values))[0] + floor
+        lengths = lasts - firsts + 1
+        left = 1 - np.minimum(summed(leverages[0]), 0.99)
+        taken = leverages[1].T.ravel()[lasts] * np.sqrt(lengths * following(lengths))
 
         def standardised(squares: Floats, products: Floats) -> Floats:
-            pairs = deviations * following(deviations)
-            return np.concatenate([(squares / deviations**2)[single], 2**0.5 * (products / pairs)[double]])
+            pairs = np.sqrt(variances * following(variances) / 2)
+            return np.concatenate([(squares / variances)[single], (products / pairs)[double]])
 
         def expected(intrinsic: float, errors: Floats) -> Floats:
-            squares, products = self.moments(intrinsic, errors)
-            taken = leverages[1] * np.sqrt(squares * following(squares))
-            return standardised(squares * (1 - leverages[0]), products - taken)
+            squares, products = moments(intrinsic, errors)
+            return standardised(squares * left, products - taken * np.sqrt(squares * following(squares)))
 
         alone = [np.broadcast_to(row, values.shape) for row in np.eye(values.shape[1])]
         design = np.column_stack(
@@ -97,10 +106,9 @@ class Noise:
         )
         scales = np.linalg.norm(design, axis=0)
         scales[scales == 0] = 1
-        observed = standardised(residuals**2, residuals * following(residuals))
+        sums = summed(residuals)
+        observed = standardised(sums**2, sums * following(sums))
         found = nnls(design / scales, observed, maxiter=100 * len(scales))[0] / scales
         excess, n_single = observed - design @ found, int(single.sum())
-        correlation = (
-            excess[n_single:].mean() / (2**0.5 * observed[:n_single].mean() or 1) if double.any() else 0
-        )
+        correlation = excess[n_single:].mean() / (2**0.5 * observed[:n_single].mean() or 1)
         return Levels(float(found[0]), found[1:-2], float(found[-2]), float(found[-1])), float(correlation)

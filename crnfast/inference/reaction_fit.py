@@ -104,7 +104,7 @@ class ReactionFit:
 
     @cached_property
     def log_likelihood(self) -> float:
-        """Of the points' blocks for volume and gamma weights, which are built now. Else of their directions."""
+        """Of the points' blocks, built now, for volume and gamma weights. Otherwise of their directions."""
         problem, solution = self._solution[:2]
         if self.weights in ("volume", "gamma") and problem.points.covariances is None:
             return problem.block_log_likelihood(self.weights, solution.weights)
@@ -149,7 +149,7 @@ class ReactionFit:
 
     @cached_property
     def hidden(self) -> tuple[int, ...]:
-        """The other candidates inside the cone of the selected. If true, they would move no point out of it."""
+        """The other candidates inside the selected cone. If true, they would move no point out of it."""
         chosen = self.vectors[list(self.selected)].astype(float)
         others = [group[0] for group in self._given.groups if group[0] not in self.selected]
         directions = unit(self.vectors[others].astype(float))
@@ -161,7 +161,7 @@ class ReactionFit:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """All the blocks, with their masses by volume under volume weights, and otherwise by the gamma law."""
+        """All the blocks, with masses by volume under volume weights, and otherwise by the gamma law."""
         problem = self._solution.problem
         return all_blocks(problem.cones, None if self.weights == "volume" else problem.alpha)
 
@@ -224,10 +224,10 @@ class ReactionFit:
     def summary(self) -> str:
         """The findings, and what they leave open, in a few lines."""
         proof = "a certified maximum" if self.certified else "the best maximum found"
+        method = f"{self.weights} weights, {proof}" if self.rank else "all noise"
         lines = [
             f"{len(self.selected)} of {len(self.names)} candidates selected from "
-            f"{len(self.span_distance):,} points ({f'{self.weights} weights, {proof}' if self.rank else 'all noise'})"
-            f"{'' if self.confident else ', in doubt'}"
+            f"{len(self.span_distance):,} points ({method}){', in doubt' * bool(self.warnings)}"
         ]
         for j in np.flatnonzero(self.inclusion >= 0.01):
             support = "" if self.support is None else f", support {self.support[j]:.2f}"

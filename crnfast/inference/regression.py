@@ -43,7 +43,7 @@ class Regression:
     def fit(
         self, reactions: Sequence[Floats], used: NDArray[np.bool_], levels: Levels | None
     ) -> tuple[Estimate, Levels]:
-        """`reactions` has the vectors whose firing makes each source's noise, and `used` marks experiments."""
+        """The firing of each source's `reactions` makes its noise, which the `used` experiments show."""
         courses, n_rounds = self._courses, 3 if levels is None else 2
         if levels is None:
             # Errors of measurement alone make the safest start: the regression is then on whole courses.
@@ -94,7 +94,7 @@ class Regression:
         self._factor = cholesky_banded([self._variances, (weights * covariances).sum(axis=1)], lower=True)
 
     def _settle(self) -> tuple[Floats, NDArray[np.bool_]]:
-        """Solves until the coefficients and the integrals agree. Also marks experiments where they do not."""
+        """Solves until coefficients and integrals agree. Also marks experiments where they do not."""
         courses, values = self._courses, self._solve()
         for _ in range(MOST_ROUNDS):
             courses.update((self._by_source * values[:, None]) @ self._vectors)
@@ -123,7 +123,7 @@ class Regression:
         return (self._inverse @ (totals * self._scaled_vectors).sum(axis=2, keepdims=True))[:, :, 0]  # type: ignore[no-any-return]
 
     def _flux(self, values: Floats) -> Floats:
-        """How far these multiples of the vectors move the species in each experiment, with none cancelling."""
+        """How far these multiples of the vectors move each experiment's species, with none cancelling."""
         exposures = self._courses.total(np.abs(self._courses.integrals))[:, self._sources]
         flux: Floats = (np.abs(values) * exposures) @ np.linalg.norm(self._vectors, axis=1)
         return flux
