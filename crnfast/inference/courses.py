@@ -38,8 +38,9 @@ def following(rows: NDArray[Any]) -> NDArray[Any]:
 class Courses:
     """Interval i runs from row i to the next. It counts if both are bracketed rows of one experiment.
 
-    `integrals` and `slopes` have each source's monomial integrated over each interval, and its gradient in
-    each row. They follow the `coefficients` last given to `update`: experiments by sources by species.
+    `integrals` has each source's monomial integrated over each interval that counts, `all_integrals` over
+    the others too, and `slopes` its gradient in each row. They follow the `coefficients` last given to
+    `update`: experiments by sources by species.
     """
 
     def __init__(self, experiments: Sequence[Experiment], sources: Sequence[Source], counts: bool) -> None:
@@ -66,7 +67,7 @@ class Courses:
         self._after = np.where(owners[after] == own, after, before)
         widths = times[self._after] - times[self._before]
         self._share = (times[self._gaps[0]] - times[self._before]) / np.where(widths > 0, widths, np.inf)
-        self._all_integrals = np.zeros((len(times), len(sources)))
+        self.all_integrals = np.zeros((len(times), len(sources)))
         self.ranges = np.fmax.reduceat(self.values, self.starts) - np.fmin.reduceat(self.values, self.starts)
         self.largest = np.fmax.reduceat(np.abs(self.values), self.starts)
         self.update(np.zeros((len(lengths), len(sources), self.values.shape[1])))
@@ -79,7 +80,7 @@ class Courses:
         """Fills the gaps and integrates, with the help of the ODEs that the coefficients make."""
         self.coefficients = coefficients[self.owner]
         if len(self._share):
-            moves = self.moves(self._all_integrals)
+            moves = self.moves(self.all_integrals)
             # Taking each experiment's total back at its end keeps its scale from rounding off the next.
             moves[self.starts[1:] - 1] = -self.total(moves)[:-1]
             path, (gaps, species) = moves.cumsum(axis=0) - moves, self._gaps
@@ -94,8 +95,8 @@ class Courses:
         rises, steps = np.einsum("psn,pn->ps", self.slopes, self.moves(monomials)), self._steps[:, None]
         bound = steps / 4 * (np.abs(monomials) + np.abs(following(monomials)))
         corrections = np.clip(steps**2 / 12 * (rises - following(rises)), -bound, bound)
-        self._all_integrals = steps / 2 * (monomials + following(monomials)) + corrections
-        self.integrals = self._all_integrals * self.is_interval[:, None]
+        self.all_integrals = steps / 2 * (monomials + following(monomials)) + corrections
+        self.integrals = self.all_integrals * self.is_interval[:, None]
         self.corrections = corrections * self.is_interval[:, None]
 
     def moves(self, amounts: Floats) -> Floats:
@@ -116,8 +117,18 @@ class Courses:
         np.add.at(effects, (self._after, species), self._share[:, None] * filled)
         return effects
 
+    def across_gaps(self, effects: Floats) -> Floats:
+        """The effects of what happens in each interval, of which a gap shows only the sum."""
+        opens = self.known.copy()
+        opens[self.starts] = True
+        firsts, steps = np.flatnonzero(opens.T), np.tile(self._steps, opens.shape[1])
+        by_species = effects.transpose(1, 0, 2).reshape(len(steps), -1)
+        widths = np.add.reduceat(steps, firsts)[:, None]
+        means = np.add.reduceat(by_species * steps[:, None], firsts) / np.where(widths > 0, widths, 1)
+        return means[opens.T.cumsum() - 1].reshape(*opens.T.shape, -1).transpose(1, 0, 2)
+
     def _monomials(self) -> tuple[Floats, Floats]:
-        monomials = np.ones(self._all_integrals.shape)
+        monomials = np.ones(self.all_integrals.shape)
         slopes = np.zeros((*monomials.shape, self.values.shape[1]))
         for s, source in enumerate(self._sources):
             for position, species in enumerate(source):

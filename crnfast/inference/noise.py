@@ -41,7 +41,7 @@ class Noise:
         jacobians = courses.step_jacobians()
         identity = np.eye(jacobians.shape[1]) * courses.is_interval[:, None, None]
         self.starts, self.ends = identity + jacobians / 2, identity - jacobians / 2
-        own = np.einsum("ps,psab->pab", np.maximum(courses.integrals, 0), spreads[courses.owner])
+        own = np.einsum("ps,psab->pab", np.maximum(courses.all_integrals, 0), spreads[courses.owner])
         # The path between two rows is random too, and with it the integrals.
         self.reactions = own + jacobians @ own @ jacobians.mT / 12
         largest = np.where(courses.largest > 0, courses.largest, courses.largest.max() or 1)
@@ -58,6 +58,7 @@ class Noise:
         courses = self._courses
         at_start, at_end, shared = self._of_errors(levels.of_measurements(courses.values) + self.least)
         variances = at_start + at_end + levels.intrinsic * np.diagonal(self.reactions, 0, 1, 2)
+        variances *= courses.is_interval[:, None]
         return variances, shared, courses.total(variances) / courses.total(courses.is_interval)[:, None]
 
     def estimate(

@@ -114,6 +114,7 @@ class Regression:
         gram = courses.total(weights[:, :, None] * courses.integrals[:, None])[:, sources[:, None], sources]
         normal = gram * (self._scaled_vectors @ self._vectors.T)
         scales = np.sqrt(np.maximum(np.diagonal(normal, 0, 1, 2), 0))
+        self._scales = 1 / np.where(scales > 0, scales, 1)[:, :, None]
         scales = np.where(scales > 0, scales, np.inf)[:, :, None]
         eigenvalues, axes = np.linalg.eigh(normal / scales / scales.mT)
         null = eigenvalues[:, None] < LEAST_EIGENVALUE
@@ -142,7 +143,7 @@ class Regression:
         return courses.total((errors[:, None] @ np.abs(courses.coefficients @ self._influences()))[:, 0])
 
     def _leverages(self) -> tuple[Floats, Floats]:
-        """The shares of each residual's variance, and of its product with the next, that the fit has taken."""
+        """The shares of each residual's square, and of its product with the next, that the fit takes."""
         courses, owner = self._courses, self._courses.owner
         scales = np.sqrt(self._precisions[owner] / self._variances[:, None])
         design = self._vectors.T * courses.integrals[:, None, self._sources] * scales[:, :, None]
@@ -155,7 +156,15 @@ class Regression:
         of_errors = np.roll(noise.ends.mT @ influences, 1, axis=0) - noise.starts.mT @ influences
         of_errors = courses.onto_known(of_errors)
         errors = levels.of_measurements(courses.values) + noise.least
-        return courses.total(
+        influences = courses.across_gaps(influences)
+        spread = courses.total(
             levels.intrinsic * influences.mT @ noise.reactions @ influences
             + (of_errors.mT * errors[:, None]) @ of_errors
         )
+        # Filled cells lean on the estimates, which so take in only part of a change of the truth at once.
+        design = (
+            self._vectors.T * courses.all_integrals[:, None, self._sources] * self._scales[courses.owner].mT
+        )
+        feedback = np.linalg.pinv(courses.total((influences / self._scales[courses.owner].mT).mT @ design))
+        feedback = feedback * self._scales / self._scales.mT
+        return feedback @ spread @ feedback.mT
