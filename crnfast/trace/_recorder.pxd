@@ -15,9 +15,9 @@ cdef class Column:
 
 cdef class Recorder:
     cdef Column events, times, spare_events, spare_times
-    cdef Py_ssize_t n_types, length
+    cdef Py_ssize_t n_types
     cdef public object _header
-    cdef readonly Py_ssize_t id_bytes, capacity
+    cdef readonly Py_ssize_t id_bytes, capacity, length
     cdef readonly bint timed, closed
 
     # Takes the GIL only when the columns are full. `times` may be NULL if they are not recorded.

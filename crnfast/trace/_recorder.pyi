@@ -8,6 +8,7 @@ class Recorder:
     _header: Header
     id_bytes: int
     capacity: int
+    length: int
     timed: bool
     closed: bool
     def __init__(self, header: Header, timed: bool, capacity: int) -> None: ...

@@ -1,6 +1,6 @@
 """A trace as consecutive batches, each of which a thread can read and work on by itself."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -31,6 +31,8 @@ class Batch(NamedTuple):
     t_start: float
     t_end: float
     whole: Store
+    # In `batches_with_states`, the parameters that scheduled changes have set since the trace began.
+    settings: Mapping[str, float] = {}
 
     @property
     def events(self) -> Events:

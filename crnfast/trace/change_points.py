@@ -98,7 +98,7 @@ def change_points(
             index = _exact_index(trace, totals.channel(change.channel), change, members)
             found.append((index, change.pvalue, RATE if column is None else names[column]))
     indices, pvalues, signals = zip(*sorted(found), strict=True) if found else ((), (), ())
-    times = np.array([trace._time_of_cut(index) for index in indices], float) if trace.has_times else None
+    times = np.array([trace._store.time(index - 1) for index in indices], float) if trace.has_times else None
     return ChangePoints(np.array(indices, np.int64), times, np.array(pvalues), signals, trace)
 
 

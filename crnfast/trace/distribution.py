@@ -13,6 +13,7 @@ from crnfast.errors import ArgumentError
 from crnfast.trace._dwell import dwell_times
 from crnfast.trace.batches import Batch, batches_of, lasting_span_of, map_batches
 from crnfast.trace.quantities import Sum, quantity
+from crnfast.trace.stores import Events
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,7 +84,9 @@ def distribution(trace: "Trace", species: Sum, *, threads: int | None = None) ->
     steps = of.steps.astype(np.int64)
     parts: list[Stays] = []
     value = n_merged = n_waiting = 0
-    found = map_batches(lambda batch: _stays(batch, steps), batches_of(trace), threads, "timing values")
+    batches = batches_of(trace)
+    read = of.reader(batches)
+    found = map_batches(lambda batch: _stays(batch, *read(batch), steps), batches, threads, "timing values")
     for _, ((values, times), change) in found:
         parts.append((values + value, times))
         value += change
@@ -95,9 +98,8 @@ def distribution(trace: "Trace", species: Sum, *, threads: int | None = None) ->
     return Distribution((of.initial + values) * of.unit, times / (t_end - t_start), t_end - t_start)
 
 
-def _stays(batch: Batch, steps: NDArray[np.int64]) -> tuple[Stays, int]:
+def _stays(batch: Batch, events: Events, times: Floats, steps: NDArray[np.int64]) -> tuple[Stays, int]:
     """The batch's stays and its last value, both counted from its first value."""
-    events, times = batch.events, batch.times
     for reach in REACHES:
         if found := dwell_times(events, times, steps, batch.t_start, batch.t_end, reach):
             table, change = found

@@ -10,6 +10,7 @@ from crnfast._runtime.files import AnyPath
 from crnfast._runtime.progress import progress
 from crnfast.errors import ArgumentError
 from crnfast.trace.species import Species, is_one, species_ids, start_and_changes
+from crnfast.trace.states import states_after_events
 from crnfast.trace.threads import checked_threads, in_order
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def _table(
             for start in range(0, max(1, len(trace)), size):
                 part = trace[start : start + size]
                 columns = [each for each in (part.times, part.blocks, part.events) if each is not None]
-                states = part.state_before(np.arange(1, len(part) + 1), ids).T.astype(np.int64) if ids else ()
+                states = states_after_events(part, ids).T.astype(np.int64) if ids else ()
                 yield [*columns, Coded(names, part.events), *states]
                 report(start + len(part))
 

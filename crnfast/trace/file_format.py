@@ -5,7 +5,7 @@ Users keep these files, so every later release must read what this one writes.
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from xxhash import xxh3_64_hexdigest as checksum
 
 from crnfast.errors import FormatError, TooNewError, TooOldError
 from crnfast.trace.header import Blocks, Ending, Header
+from crnfast.trace.schedule import ScheduledChange
 from crnfast.trace.stores import id_type, read_only
 
 __all__ = ["checksum"]
@@ -35,6 +36,7 @@ class Batch(NamedTuple):
     # Those that start in this batch, counted from the trace's first event.
     blocks: Blocks | None
     ending: Ending | None
+    scheduled: Sequence[ScheduledChange]
 
 
 def damaged(path: object, fault: str) -> FormatError:
@@ -113,6 +115,8 @@ def encode_batch(batch: Batch) -> bytes:
         fields["last_time"] = batch.last_time
     if batch.blocks is not None:
         fields["blocks"] = {"starts": batch.blocks.starts, "labels": batch.blocks.labels}
+    if batch.scheduled:
+        fields["scheduled"] = [change._asdict() for change in batch.scheduled]
     if (ending := batch.ending) is not None:
         fields["end"] = {"t_end": ending.t_end, "status": ending.status, "complete": ending.complete}
     return _json(fields)
@@ -127,6 +131,7 @@ def decode_batch(text: bytes) -> Batch:
         _optional_float(fields.get("last_time")),
         Blocks(_array(blocks["starts"], np.int64), _array(blocks["labels"], np.int64)) if blocks else None,
         Ending(_optional_float(end["t_end"]), end["status"], bool(end["complete"])) if end else None,
+        list(map(_scheduled_change, fields.get("scheduled", ()))),
     )
 
 
@@ -155,6 +160,15 @@ def _changes(fields: dict[str, Any], n_types: int, n_species: int) -> Any:
     ):
         raise ValueError("not a matrix of species and event types")
     return start, species, amount
+
+
+def _scheduled_change(fields: dict[str, Any]) -> ScheduledChange:
+    species, parameters = (
+        {int(key): float(value) for key, value in fields[name].items()} for name in ("species", "parameters")
+    )
+    return ScheduledChange(
+        int(fields["before"]), float(fields["time"]), str(fields["name"]), species, parameters
+    )
 
 
 def _array(values: list[Any], dtype: type[np.generic]) -> NDArray[Any]:

@@ -16,6 +16,7 @@ from crnfast.trace.file_format import Batch, damaged
 from crnfast.trace.file_store import Place, TraceFile
 from crnfast.trace.header import Blocks, Ending
 from crnfast.trace.lazy_store import LazyStore
+from crnfast.trace.schedule import ScheduledChange, schedule_of
 from crnfast.trace.trace import Trace, assemble
 
 # An Arrow file is this many bytes, an Arrow stream, and a footer. Partial files lack the footer, so
@@ -104,6 +105,7 @@ class _Index:
         self.ending: Ending | None = None
         self._last_times: list[float | None] = []
         self._blocks: list[Blocks] = []
+        self._scheduled: list[ScheduledChange] = []
 
     def scan(self) -> None:
         reader = pa.ipc.open_stream(pa.PythonFile(self.stream, "r"))
@@ -145,6 +147,8 @@ class _Index:
             if start == 0 < stop and starts[0] != 0:
                 raise ValueError("events outside any block")
             self._blocks.append(batch.blocks)
+        for change in batch.scheduled:
+            self._add_change(change, start, stop)
         self.places.append(
             {
                 name: Place(self.stream.offset_of(columns.column(position)), batch.checksums[name])
@@ -155,6 +159,18 @@ class _Index:
         self._last_times.append(batch.last_time)
         self.ending = batch.ending
 
+    def _add_change(self, change: ScheduledChange, start: int, stop: int) -> None:
+        latest = self._scheduled[-1] if self._scheduled else change
+        if not (max(start, latest.before) <= change.before <= stop and latest.time <= change.time):
+            raise ValueError("changes out of order")
+        for ids, names in (
+            (change.species, self._header.species),
+            (change.parameters, self._header.parameter_names),
+        ):
+            if not all(0 <= each < len(names) for each in ids):
+                raise ValueError("a change of something unknown")
+        self._scheduled.append(change)
+
     def trace(self) -> Trace:
         file = TraceFile(self._path, len(self._header.names), self.starts, self.places, self._last_times)
         file.hold(self._file)
@@ -163,4 +179,4 @@ class _Index:
             store.time(len(store) - 1) if len(store) else self._header.t_start, None, False
         )
         blocks = Blocks(*map(np.concatenate, zip(*self._blocks, strict=True))) if self._blocks else None
-        return assemble(store, self._header, ending, blocks)
+        return assemble(store, self._header, ending, blocks, schedule_of(self._scheduled))

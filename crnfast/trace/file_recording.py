@@ -27,6 +27,7 @@ class FileRecorder(Recorder):
         # With its number, so that wherever Ctrl-C strikes, no batch is skipped or written twice.
         self._pending: tuple[int, RecordedStore] | None = None
         self._failure: Exception | None = None
+        self._n_handed_over = 0
 
     def finish(self, t_end: float, status: str) -> Trace:
         partial = self._writer.partial
@@ -43,10 +44,14 @@ class FileRecorder(Recorder):
             with suppress(FileError):
                 self._end(RecordedStore(self._close()), None)
 
+    def _n_events(self) -> int:
+        return self._n_handed_over + self.length
+
     def _make_room(self) -> None:
         with self._naming_the_partial_file():
             self._catch_up()
         self._pending = self._writer.n_batches, RecordedStore(self._exchange())
+        self._n_handed_over += FILE_BATCH_EVENTS
         with suppress(RuntimeError):
             threading.Thread(target=self._write_pending, name="crnfast trace").start()
 
@@ -55,7 +60,7 @@ class FileRecorder(Recorder):
             pending, writer = self._pending, self._writer
             if pending is not None and pending[0] == writer.n_batches and writer.can_continue:
                 try:
-                    writer.write(self._header, pending[1])
+                    writer.write(self._header, pending[1], scheduled=self._scheduled)
                 except Exception as error:
                     self._failure = error
 
@@ -69,7 +74,10 @@ class FileRecorder(Recorder):
         try:
             self._catch_up()
             if writer.can_continue:
-                writer.write(self._header, rest, None, ending or self._interrupted(rest))
+                # An interrupted trace ends at its last event, so it leaves out any later change.
+                n_events = writer.n_events + len(rest)
+                scheduled = [change for change in self._scheduled if ending or change.before < n_events]
+                writer.write(self._header, rest, None, ending or self._interrupted(rest), scheduled)
         finally:
             writer.close()
             if writer.n_batches == 0:

@@ -1,6 +1,9 @@
 """Writes a trace file, batch by batch."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +22,7 @@ from crnfast.trace.file_format import (
     next_link,
 )
 from crnfast.trace.header import Blocks, Ending, Header
+from crnfast.trace.schedule import Schedule, ScheduledChange
 from crnfast.trace.stores import Store
 
 
@@ -27,7 +31,7 @@ class FileWriter:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.n_batches = 0
+        self.n_batches = self.n_events = 0
         self.last_time: float | None = None
         # False while a batch is half written, and for good if that failed.
         self.can_continue = True
@@ -36,16 +40,29 @@ class FileWriter:
             self._file = self.partial.path.open("wb")
 
     def write(
-        self, header: Header, store: Store, blocks: Blocks | None = None, ending: Ending | None = None
+        self,
+        header: Header,
+        store: Store,
+        blocks: Blocks | None = None,
+        ending: Ending | None = None,
+        scheduled: Sequence[ScheduledChange] = (),
     ) -> None:
-        """Writes one batch. The first brings the header, and one with an ending closes the file."""
+        """Writes one batch. The first brings the header, and one with an ending closes the file.
+
+        It takes its own from all the `scheduled` changes so far.
+        """
         self.can_continue = False
         with file_errors("write", self.path):
             if self.n_batches == 0:
                 self._start(header, store.timed)
-            self._write_batch(store, blocks, ending)
+            first, last = (
+                bisect_left(scheduled, index, key=attrgetter("before"))
+                for index in (self.n_events, self.n_events + len(store) + (ending is not None))
+            )
+            self._write_batch(store, blocks, ending, scheduled[first:last])
             self._file.flush()
             self.n_batches += 1
+            self.n_events += len(store)
             if ending is not None:
                 self._arrow.close()
                 self._file.close()
@@ -64,7 +81,9 @@ class FileWriter:
         options = pa.ipc.IpcWriteOptions(metadata_version=pa.ipc.MetadataVersion.V5, use_legacy_format=False)
         self._arrow = pa.ipc.new_file(self._file, self._columns.with_metadata(metadata), options=options)
 
-    def _write_batch(self, store: Store, blocks: Blocks | None, ending: Ending | None) -> None:
+    def _write_batch(
+        self, store: Store, blocks: Blocks | None, ending: Ending | None, scheduled: Sequence[ScheduledChange]
+    ) -> None:
         length = len(store)
         arrays, checksums = [], {}
         for field, column in zip(self._columns, (store.events, store.times), strict=False):
@@ -72,7 +91,7 @@ class FileWriter:
             arrays.append(pa.Array.from_buffers(field.type, length, [None, pa.py_buffer(values)]))
             checksums[field.name] = checksum(values)
         self.last_time = store.time(length - 1) if length else None
-        text = encode_batch(Batch(length, checksums, self.last_time, blocks, ending))
+        text = encode_batch(Batch(length, checksums, self.last_time, blocks, ending, scheduled))
         self._link = next_link(self._link, text)
         self._arrow.write_batch(
             pa.RecordBatch.from_arrays(arrays, schema=self._columns),
@@ -80,7 +99,15 @@ class FileWriter:
         )
 
 
-def save(path: Path, store: Store, header: Header, ending: Ending, blocks: Blocks | None) -> None:
+def save(
+    path: Path,
+    store: Store,
+    header: Header,
+    ending: Ending,
+    blocks: Blocks | None,
+    schedule: Schedule | None = None,
+) -> None:
+    scheduled = schedule.changes if schedule else ()
     writer = FileWriter(path)
     try:
         with progress("saving", len(store)) as report:
@@ -88,7 +115,11 @@ def save(path: Path, store: Store, header: Header, ending: Ending, blocks: Block
                 stop = min(start + FILE_BATCH_EVENTS, len(store))
                 starting = blocks and blocks.starting_between(start, stop)
                 writer.write(
-                    header, store.between(start, stop), starting, ending if stop == len(store) else None
+                    header,
+                    store.between(start, stop),
+                    starting,
+                    ending if stop == len(store) else None,
+                    scheduled,
                 )
                 report(stop)
         with file_errors("write", path):

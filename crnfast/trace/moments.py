@@ -88,11 +88,11 @@ def _moments(trace: "Trace", of: Quantity, windows: Windows, threads: int | None
     ends = windows.cuts[1:]
     stretches = np.zeros((len(ends) + 1, 4))
     batches = batches_of(trace)
-    shares = shares_of_times(batches, ends)
+    shares, read = shares_of_times(batches, ends), of.reader(batches)
 
     def within(batch: Batch) -> tuple[Floats, float]:
-        own, times = np.append(ends[shares[batch.number]], batch.t_end), batch.times
-        return cut_moments(batch.events, times, of.steps, batch.t_start, own, counts_until(times, own))
+        own, (events, times) = np.append(ends[shares[batch.number]], batch.t_end), read(batch)
+        return cut_moments(events, times, of.steps, batch.t_start, own, counts_until(times, own))
 
     value = of.initial
     for batch, (parts, change) in map_batches(within, batches, threads, "averaging"):

@@ -1,5 +1,7 @@
 """Recorders, to which a simulation appends its events."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,7 @@ from crnfast._runtime.memory import require_memory
 from crnfast.errors import TooLargeError
 from crnfast.trace import _recorder
 from crnfast.trace.header import Ending, Header
+from crnfast.trace.schedule import ScheduledChange, schedule_of
 from crnfast.trace.stores import RecordedStore
 from crnfast.trace.trace import Trace, assemble
 
@@ -32,11 +35,40 @@ def open_recorder(header: Header, path: AnyPath | None, times: bool) -> "Recorde
 class Recorder(_recorder.Recorder):
     """Compiled code calls `append`. Every recording ends with one call of `finish` or `abort`."""
 
-    __slots__ = ()
+    __slots__ = ("_scheduled",)
 
-    def begin(self, t_start: float, initial_state: NDArray[np.float64]) -> None:
-        """Replaces the header's start, before the first event."""
-        self._header = self._header._replace(t_start=t_start, initial_state=np.array(initial_state, float))
+    def __init__(self, header: Header, timed: bool, capacity: int) -> None:
+        super().__init__(header, timed, capacity)
+        self._scheduled: list[ScheduledChange] = []
+
+    def begin(
+        self,
+        t_start: float,
+        initial_state: NDArray[np.float64],
+        parameters: NDArray[np.float64] | None = None,
+    ) -> None:
+        """Replaces the header's start, before the first event or change."""
+        header = self._header._replace(t_start=t_start)
+        if header.species:
+            header = header._replace(initial_state=np.array(initial_state, float))
+        if parameters is not None:
+            header = header._replace(parameter_values=np.array(parameters, float))
+        self._header = header
+
+    def note_change(
+        self, time: float, name: str, species: Mapping[int, float], parameters: Mapping[int, float]
+    ) -> None:
+        """Records a change that was no reaction, after the events so far.
+
+        `species` has what was added to counts, and `parameters` has new values, both by index.
+        """
+        # A trace that names rules has no species.
+        added = {int(key): float(value) for key, value in species.items()} if self._header.species else {}
+        values = {int(key): float(value) for key, value in parameters.items()}
+        self._scheduled.append(ScheduledChange(self._n_events(), float(time), name, added, values))
+
+    def _n_events(self) -> int:
+        return self.length
 
     def finish(self, t_end: float, status: str) -> Trace:
         raise NotImplementedError
@@ -54,7 +86,8 @@ class MemoryRecorder(Recorder):
     __slots__ = ()
 
     def finish(self, t_end: float, status: str) -> Trace:
-        return assemble(RecordedStore(self._close()), self._header, Ending(t_end, status, True), None)
+        store, ending = RecordedStore(self._close()), Ending(t_end, status, True)
+        return assemble(store, self._header, ending, None, schedule_of(self._scheduled))
 
     def abort(self) -> None:
         if not self.closed:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from crnfast.trace._running import Effects, add_start
 from crnfast.trace.batches import Batch, batches_of, map_batches, shares_of_indices, shares_of_times
 from crnfast.trace.header import Changes
-from crnfast.trace.stores import BATCH_EVENTS, Store, Times, read_only
+from crnfast.trace.stores import BATCH_EVENTS, Store, Times
 
 if TYPE_CHECKING:
     from crnfast.trace.trace import Trace
@@ -104,11 +104,15 @@ class Replay:
                 if done == len(self._checkpoints) * self._spacing:
                     self._checkpoints.append(state)
             self._latest = done, state
-        return read_only(state.copy())
+        return state
 
 
 class Past(NamedTuple):
-    """The events that a slice leaves out at its start: the first `n_events` of the replay's trace."""
+    """What a slice leaves out: the first `n_events` of the replay, and changes that `added` counts."""
 
     replay: Replay
     n_events: int
+    added: NDArray[np.float64]
+
+    def state(self) -> NDArray[np.float64]:
+        return self.replay.state_before(self.n_events) + self.added

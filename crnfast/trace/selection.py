@@ -1,4 +1,4 @@
-"""Parts of a trace: the events within a span of time, and those of some types."""
+"""The trace of only the events of some types."""
 
 from array import array
 from collections.abc import Sequence
@@ -8,48 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast._runtime.arguments import real_array
 from crnfast._runtime.memory import require_memory
 from crnfast.errors import ArgumentError
 from crnfast.trace._marks import Types
-from crnfast.trace.batches import Batch, batches_of, map_batches, shares_of_times, span_of
+from crnfast.trace.batches import Batch, batches_of, map_batches
 from crnfast.trace.header import Blocks, Header
 from crnfast.trace.lazy_store import LazyStore, Source
 from crnfast.trace.naming import EventTypes
 from crnfast.trace.running import changes_of_columns, counting_effects, sums_before
+from crnfast.trace.schedule import Schedule
 from crnfast.trace.stores import ArrayStore, Store, id_type, read_only
 
 if TYPE_CHECKING:
     from crnfast.trace.trace import Trace
-
-
-def between(trace: "Trace", t_start: float | None = None, t_end: float | None = None) -> "Trace":
-    """The slice with the events after `t_start` and up to `t_end`, within the trace's own span.
-
-    One that begins with the trace also has any events at that very time.
-    """
-    first, last = span_of(trace, "slicing by time")
-    start, end = _limit("t_start", t_start, first), _limit("t_end", t_end, last)
-    if start > last or end < first:
-        outside = f"t_start={start} is after" if start > last else f"t_end={end} is before"
-        raise ArgumentError(f"{outside} the trace, which runs from {first} to {last}")
-    if start > end:
-        raise ArgumentError(f"t_start={start} is after t_end={end}")
-    start, end = max(start, first), min(end, last)
-    batches, cuts = batches_of(trace), np.array([start, end])
-    begin, stop = (
-        batch.start + int(count)
-        for batch, share in zip(batches, shares_of_times(batches, cuts), strict=True)
-        for count in batch.counts_until(cuts[share])
-    )
-    return trace._part(begin if start > first else 0, stop, start, end)
-
-
-def _limit(name: str, time: float | None, default: float) -> float:
-    value = real_array(name, default if time is None else time)
-    if value.ndim or np.isnan(value):
-        raise ArgumentError(f"{name} must be one time, not {time!r}")
-    return float(value)
 
 
 def select(trace: "Trace", types: EventTypes, *, threads: int | None = None) -> "Trace":
@@ -69,7 +40,9 @@ def select(trace: "Trace", types: EventTypes, *, threads: int | None = None) -> 
     else:
         store = LazyStore(Selection(kept, batches, starts), 0, starts[-1], None)
     blocks = trace._blocks and _blocks_of_selection(trace, trace._blocks, kept, starts[-1], threads)
-    return assemble(store, _header_of_selection(trace._whole_header, kept), trace._ending, blocks)
+    header, species = _header_of_selection(trace._whole_header, kept)
+    schedule = trace._schedule and _schedule_of_selection(trace, trace._schedule, kept, species, threads)
+    return assemble(store, header, trace._ending, blocks, schedule)
 
 
 def types_of(trace: "Trace", name: str, types: EventTypes) -> Types:
@@ -129,18 +102,36 @@ def _copied(
     return ArrayStore(read_only(events), None if times is None else read_only(times))
 
 
-def _blocks_of_selection(trace: "Trace", blocks: Blocks, kept: Types, n: int, threads: int | None) -> Blocks:
+def _kept_before(
+    trace: "Trace", indices: NDArray[np.int64], kept: Types, threads: int | None
+) -> NDArray[np.int64]:
     columns = np.full(trace.n_types, -1)
     columns[kept.ids] = 0
-    zero = np.zeros(1, np.int64)
-    starts = sums_before(trace, counting_effects(columns, 1), zero, blocks.starts, threads)[:, 0]
+    return sums_before(trace, counting_effects(columns, 1), np.zeros(1, np.int64), indices, threads)[:, 0]
+
+
+def _schedule_of_selection(
+    trace: "Trace", schedule: Schedule, kept: Types, species: list[int], threads: int | None
+) -> Schedule:
+    new_ids = {old: new for new, old in enumerate(species)}
+    indices = _kept_before(trace, schedule.before, kept, threads).tolist()
+    changes = []
+    for change, before in zip(schedule.changes, indices, strict=True):
+        added = {new_ids[key]: value for key, value in change.species.items() if key in new_ids}
+        changes.append(change._replace(before=before, species=added))
+    return Schedule(changes)
+
+
+def _blocks_of_selection(trace: "Trace", blocks: Blocks, kept: Types, n: int, threads: int | None) -> Blocks:
+    starts = _kept_before(trace, blocks.starts, kept, threads)
     filled = np.diff(starts, append=n) > 0
     return Blocks(starts[filled], blocks.labels[filled])
 
 
-def _header_of_selection(header: Header, kept: Types) -> Header:
+def _header_of_selection(header: Header, kept: Types) -> tuple[Header, list[int]]:
+    """The header, and the ids that its species had."""
     if header.changes is None or header.initial_state is None:
-        return header._replace(selected=True, species=(), initial_state=None, changes=None)
+        return header._replace(selected=True, species=(), initial_state=None, changes=None), []
     start, changed, amount = header.changes
     left_out = np.ones(kept.n_types, bool)
     left_out[kept.ids] = False
@@ -152,4 +143,4 @@ def _header_of_selection(header: Header, kept: Types) -> Header:
         species=tuple(header.species[each] for each in ids),
         initial_state=header.initial_state[ids],
         changes=changes_of_columns(header.changes, ids, len(known)),
-    )
+    ), ids.tolist()

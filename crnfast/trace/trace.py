@@ -28,7 +28,9 @@ from crnfast.trace.naming import EventTypes, NameIndex, group_by_rule
 from crnfast.trace.profile import matrix_profile
 from crnfast.trace.raster import plot
 from crnfast.trace.running import Past, Replay
-from crnfast.trace.selection import between, select
+from crnfast.trace.schedule import Schedule, ScheduledChange
+from crnfast.trace.selection import select
+from crnfast.trace.slicing import between, by_index
 from crnfast.trace.spread import spread
 from crnfast.trace.states import state_at, state_before
 from crnfast.trace.stores import BATCH_EVENTS, ArrayStore, Events, Store, Times, read_only
@@ -49,6 +51,7 @@ class Trace:
     _header: Header
     _ending: Ending
     _blocks: Blocks | None
+    _schedule: Schedule | None = None
     # If it is set, the header lacks its initial state.
     _past: Past | None = None
 
@@ -162,7 +165,7 @@ class Trace:
 
     @property
     def parameters(self) -> dict[str, float]:
-        """The values with which the run started."""
+        """The values at `t_start`."""
         values = self._header.parameter_values
         return {} if values is None else dict(zip(self._header.parameter_names, values.tolist(), strict=True))
 
@@ -179,7 +182,7 @@ class Trace:
     def _whole_header(self) -> Header:
         if self._past is None:
             return self._header
-        return self._header._replace(initial_state=self._past.replay.state_before(self._past.n_events))
+        return self._header._replace(initial_state=self._past.state())
 
     @property
     def changes(self) -> Any:
@@ -190,6 +193,11 @@ class Trace:
 
         start, species, amount = self._header.changes
         return csc_array((amount, species, start), shape=(len(self.species), self.n_types), copy=True)
+
+    @property
+    def scheduled(self) -> tuple[ScheduledChange, ...]:
+        """The changes of counts or parameters that were not reactions, in order."""
+        return () if self._schedule is None else self._schedule.by_name(self._header)
 
     def ids(self, names_or_ids: EventTypes) -> NDArray[np.int64]:
         """The sorted, distinct ids of the given event types. A rule's name gives all its reactions."""
@@ -214,13 +222,13 @@ class Trace:
             return self
         names, labels = group_by_rule(self.names, self.rules)
         header = self._header._replace(names=names, rules=None, changes=None)
-        return assemble(self._store.relabelled(labels), header, self._ending, self._blocks)
+        return assemble(self._store.relabelled(labels), header, self._ending, self._blocks, self._schedule)
 
     def save(self, path: AnyPath) -> None:
         """Writes a trace file, which replaces any file at `path` only once it is whole."""
         from crnfast.trace.file_writer import save
 
-        save(as_path(path), self._store, self._whole_header, self._ending, self._blocks)
+        save(as_path(path), self._store, self._whole_header, self._ending, self._blocks, self._schedule)
 
     def histogram(
         self, n: int, view: View = "sequence", stride: int = 1, *, threads: int | None = None
@@ -268,34 +276,15 @@ class Trace:
             return int(self._store.between(chosen, chosen + 1).events[0])
         if chosen.step != 1:
             raise ArgumentError("a slice of a trace cannot have a step; slice its .events for that")
-        start, stop = chosen.start, max(chosen.start, chosen.stop)
-        return self._part(
-            start, stop, self._time_of_cut(start) if start else self.t_start, self._time_of_cut(stop)
-        )
-
-    def _part(self, start: int, stop: int, t_start: float | None, t_end: float | None) -> "Trace":
-        header, ending = self._header._replace(t_start=t_start), self._ending
-        if start > 0:
-            header = header._replace(initial_state=None)
-        if stop < len(self) or t_end != ending.t_end:
-            ending = ending._replace(t_end=t_end, status=None)
-        blocks = self._blocks and self._blocks.between(start, stop)
-        part = assemble(self._store.between(start, stop), header, ending, blocks)
-        if past := self._past or (start > 0 and self._no_past):
-            part._past = Past(past.replay, past.n_events + start)
-        return part
+        return by_index(self, chosen.start, max(chosen.start, chosen.stop))
 
     @cached_property
     def _no_past(self) -> Past | None:
         """What the pasts of this trace's slices extend, if its states can be rebuilt."""
         state, changes = self._header.initial_state, self._header.changes
-        return None if state is None or changes is None else Past(Replay(self._store, state, changes), 0)
-
-    def _time_of_cut(self, index: int) -> float | None:
-        # A cut falls just after the event before it, so that neighbouring slices meet.
-        if index == len(self):
-            return self.t_end
-        return self._store.time(index - 1) if index else self.t_start
+        if state is None or changes is None:
+            return None
+        return Past(Replay(self._store, state, changes), 0, np.zeros(len(state)))
 
     def __iter__(self) -> Iterator[int]:
         for batch in self.event_batches():
@@ -305,7 +294,7 @@ class Trace:
         return np.array(self.events, dtype=dtype, copy=copy)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return assemble, (self._store, self._whole_header, self._ending, self._blocks)
+        return assemble, (self._store, self._whole_header, self._ending, self._blocks, self._schedule)
 
     def __repr__(self) -> str:
         facts = [f"{len(self):,} events of {self.n_types:,} types"]
@@ -315,18 +304,23 @@ class Trace:
             facts.append("no times")
         if self._blocks is not None:
             facts.append(f"{len(self._blocks.starts):,} blocks")
+        if self._schedule is not None:
+            facts.append(f"{len(self._schedule.changes):,} scheduled changes")
         if not self.complete:
             facts.append("incomplete")
         return f"<Trace: {', '.join(facts)}>"
 
 
-def assemble(store: Store, header: Header, ending: Ending, blocks: Blocks | None) -> Trace:
+def assemble(
+    store: Store, header: Header, ending: Ending, blocks: Blocks | None, schedule: Schedule | None = None
+) -> Trace:
     """A trace of parts that are already known to be sound."""
     trace = Trace.__new__(Trace)
     trace._store = store
     trace._header = header
     trace._ending = ending
     trace._blocks = blocks
+    trace._schedule = schedule
     return trace
 
 

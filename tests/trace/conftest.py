@@ -13,7 +13,7 @@ from crnfast.trace.trace import assemble
 
 FACTS = (
     "names rules t_start t_end complete status seed run method library_version parameters species has_times"
-    " selected"
+    " selected scheduled"
 )
 ARRAYS = "events times counts blocks block_starts initial_state"
 
