@@ -55,6 +55,7 @@ def test_the_command_on_the_example(command, tmp_path):
     assert "1,000,000 events of 9 types" in page.texts[""]
     assert "No end was given" in page.texts[""]
     assert re.search(r"After switch_on, [^.]* transcribe [^,]*(more|times as) often", page.texts["findings"])
+    assert "switch_on transcribe confirmed +" in page.texts["interventions"]
     assert "degrade_mrna M() → nothing" in page.texts["frequencies"]
     assert "Sampled. This uses 50,000 of the 1,000,000 events" in page.texts["profile"]
     assert {"mRNA", "Protein", "transcribe"} <= page.plotted_texts
@@ -69,10 +70,29 @@ def test_a_planted_dependence_leads_and_names_stay_text(report, monkeypatch):
     with matplotlib.rc_context({"text.usetex": True}):
         page = report(cf.Trace(events, names=names), title="</title><i>")
     assert not page.tags & {"script", "i"}
-    assert f"association After {names[0]}, the next event is {names[1]}" in page.texts["findings"]
+    assert f"follow what After {names[0]}, the next event is {names[1]}" in page.texts["findings"]
     assert {names[0], names[1], "_日本 ", names[3]} <= page.plotted_texts
     assert "4,000 of the 6,000 events: 20 stretches" in page.texts["statements"]
     assert "Sampled" not in page.texts["profile"]
+
+
+def test_a_common_cause_is_not_confirmed(report):
+    reactions = [cf.Reaction("Off <-> On", rate=(1, 1)), cf.Reaction("0 -> C", rate=6)]
+    reactions += [cf.Reaction(f"On -> On + {each}", rate="k", name=each.lower()) for each in "AB"]
+    model = cf.Network(reactions, parameters={"k": 0, "genes": 0}, initial={"Off": "genes"})
+    page = report(model, max_events=20_000, parameters={"k": 8, "genes": 1})
+    assert re.search(r"[ab] [ab] no effect possible", page.texts["interventions"])
+    assert re.search(r"[ab] confirmed", page.texts["interventions"])
+
+
+def test_rules_are_spelled_out(report, tmp_path):
+    (tmp_path / "flip.bngl").write_text(
+        "begin seed species\nA(s~a) 1\nend seed species\nbegin observables\nMolecules InB A(s~b)\nend observables\n"
+        "begin reaction rules\nA(s~a) <-> A(s~b) 1, 2\nend reaction rules\n"
+    )
+    page = report(tmp_path / "flip.bngl", max_events=2000)
+    assert "_R1 is A(s~a) -> A(s~b)" in page.texts["findings"]
+    assert "InB" in page.plotted_texts
 
 
 def test_the_figures_are_the_librarys(report, reference_data):

@@ -38,7 +38,9 @@ def course(subject: Subject) -> dict[str, Any]:
     heights = [AMOUNT_HEIGHT] * len(names) + [ROW_HEIGHT * max(3, len(shown))]
 
     def draw(figure: "Figure") -> None:
-        grid = figure.subplots(len(heights), len(lengths), sharex="col", squeeze=False, height_ratios=heights)
+        grid = figure.subplots(
+            len(heights), len(lengths), sharex="col", sharey="row", squeeze=False, height_ratios=heights
+        )
         for length, (*rows, raster) in zip(lengths, grid.T, strict=True):
             part = trace if length == len(trace) else trace[:length]
             if observables and time_span(part):
@@ -64,6 +66,7 @@ def course(subject: Subject) -> dict[str, Any]:
         "changes": changes,
         "n_amounts": len(names),
         "n_observables": len(observables),
+        "n_points": N_POINTS,
         "n_rows": len(shown),
     }
 

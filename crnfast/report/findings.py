@@ -1,6 +1,7 @@
 """The statements that lead the page."""
 
 import math
+import re
 from typing import Any
 
 from crnfast.causal import Statement, discover
@@ -11,13 +12,23 @@ N_LEADING = 6
 SLIGHT = 0.05
 # An effect is ranked by its size less this many standard errors, so that a few lucky cases do not lead.
 STANDARD_ERRORS = 3
+# Names that a program made up, such as _R2, say nothing until they are explained.
+NUMBERED = re.compile(r"(_reverse_)?_?(R|r|Rule)?[0-9]+")
 
 
 def discoveries(subject: Subject) -> dict[str, Any]:
     found = discover(subject.trace, by_rule=False, seed=subject.shuffle_seed, threads=subject.threads)
     ranked = sorted(found, key=_prominence, reverse=True)
-    marked = [each for each in ranked if abs(each.ratio - 1) >= SLIGHT]
-    return {"found": found, "ranked": ranked, "leading": marked[:N_LEADING], "slight": SLIGHT}
+    leading = [each for each in ranked if abs(each.ratio - 1) >= SLIGHT][:N_LEADING]
+    named = dict.fromkeys(name for each in filter(is_single, leading) for name in each.cause + each.effect)
+    glossary = {
+        name: subject.meaning(subject.trace.names.index(name)) for name in named if NUMBERED.match(name)
+    }
+    return {"found": found, "ranked": ranked, "leading": leading, "slight": SLIGHT, "glossary": glossary}
+
+
+def is_single(statement: Statement) -> bool:
+    return len(statement.cause) == len(statement.effect) == 1
 
 
 def _prominence(statement: Statement) -> tuple[bool, float]:
@@ -27,5 +38,4 @@ def _prominence(statement: Statement) -> tuple[bool, float]:
     """
     observed, expected = statement.observed, max(statement.expected, 1 / statement.support)
     deviance = (observed and observed * math.log(observed / expected)) - observed + expected
-    is_single = len(statement.cause) == len(statement.effect) == 1
-    return is_single, math.sqrt(abs(deviance)) * (1 - STANDARD_ERRORS / abs(statement.z))
+    return is_single(statement), math.sqrt(abs(deviance)) * (1 - STANDARD_ERRORS / abs(statement.z))

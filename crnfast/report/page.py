@@ -12,7 +12,8 @@ from crnfast._runtime.version import VERSION
 from crnfast.errors import ArgumentError
 from crnfast.report import experiments, wording
 from crnfast.report.course import course
-from crnfast.report.findings import discoveries
+from crnfast.report.findings import discoveries, is_single
+from crnfast.report.interventions import interventions
 from crnfast.report.subject import Source, Subject, subject_of
 from crnfast.tables import check_destination
 from crnfast.trace.threads import checked_threads
@@ -70,6 +71,8 @@ def _analyses(subject: Subject) -> dict[str, Any]:
     found: dict[str, Any] = {"course": course(subject), "frequencies": experiments.frequencies(subject)}
     if len(trace) >= LEAST_EVENTS and subject.n_fired > 1:
         found |= {each.__name__: each(subject) for each in (discoveries, *experiments.OF_ORDER)}
+        if subject.run and (testable := list(filter(is_single, found["discoveries"]["leading"]))):
+            found["interventions"] = interventions(subject, subject.run, testable)
     return found
 
 

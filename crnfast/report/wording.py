@@ -27,6 +27,10 @@ def percent(share: float) -> str:
     return "under 0.01%" if 0 < share < 1e-4 else f"{100 * share:.{3 if share >= 0.01 else 2}g}%"
 
 
+def signed(value: float) -> str:
+    return f"{value:+.2f}".replace("-", "\N{MINUS SIGN}") if abs(value) >= 0.005 else "0.00"
+
+
 def span(least: float, most: float) -> str:
     return number(least) if least == most else f"{number(least)} to {number(most)}"
 
@@ -43,6 +47,7 @@ def runs(items: Iterable[Any]) -> list[tuple[Any, int]]:
 FILTERS: dict[str, Callable[..., Any]] = {
     "number": number,
     "percent": percent,
+    "signed": signed,
     "span": span,
     "text": text,
     "runs": runs,
