@@ -43,7 +43,8 @@ class Page(HTMLParser):
 
 
 @pytest.fixture
-def report(tmp_path):
+def report(tmp_path, monkeypatch):
+    monkeypatch.setattr(experiments, "PROFILED_EVENTS", 6000)
     return lambda source, **options: Page(cf.write_report(source, tmp_path / "report.html", **options))
 
 
@@ -76,18 +77,20 @@ def test_a_planted_dependence_leads_and_names_stay_text(report, monkeypatch):
     assert "Sampled" not in page.texts["profile"]
 
 
-def test_a_common_cause_is_not_confirmed(report):
-    reactions = [cf.Reaction("Off <-> On", rate=(1, 1)), cf.Reaction("0 -> C", rate=6)]
-    reactions += [cf.Reaction(f"On -> On + {each}", rate="k", name=each.lower()) for each in "AB"]
+def test_crowding_is_not_confirmed(report):
+    # While the gene is off, more of the events are of the unrelated inflow.
+    rates = {"Off -> On": 1, "On -> Off": 1, "On -> On + M": "k", "0 -> C": 6}
+    reactions = [cf.Reaction(equation, rate=rate) for equation, rate in rates.items()]
     model = cf.Network(reactions, parameters={"k": 0, "genes": 0}, initial={"Off": "genes"})
-    page = report(model, max_events=20_000, parameters={"k": 8, "genes": 1})
-    assert re.search(r"[ab] [ab] no effect possible", page.texts["interventions"])
-    assert re.search(r"[ab] confirmed", page.texts["interventions"])
+    page = report(model, max_events=20_000, parameters={"k": 16, "genes": 1})
+    assert "On -> Off 0 -> C no effect possible" in page.texts["interventions"]
+    assert "On -> Off On -> On + M confirmed \N{MINUS SIGN}" in page.texts["interventions"]
 
 
 def test_rules_are_spelled_out(report, tmp_path):
     (tmp_path / "flip.bngl").write_text(
-        "begin seed species\nA(s~a) 1\nend seed species\nbegin observables\nMolecules InB A(s~b)\nend observables\n"
+        "begin seed species\nA(s~a) 1\nend seed species\n"
+        "begin observables\nMolecules InB A(s~b)\nend observables\n"
         "begin reaction rules\nA(s~a) <-> A(s~b) 1, 2\nend reaction rules\n"
     )
     page = report(tmp_path / "flip.bngl", max_events=2000)
@@ -113,7 +116,7 @@ def test_the_figures_are_the_librarys(report, reference_data):
         (cf.Network([cf.Reaction("A -> B", rate=1)]), "Check the model"),
         (cf.Trace([0] * 500, times=[1] * 500), "Only one type of event"),
         (cf.Trace([0, 1, 0]), "too short"),
-        (cf.Trace(np.arange(200) * 250, blocks=np.arange(200)), "too few events to test"),
+        (cf.Trace(np.arange(200) % 50 * 1000, blocks=np.arange(200)), "too few events to test"),
     ],
 )
 def test_little_to_analyse(report, source, words):

@@ -60,7 +60,7 @@ def frequencies(subject: Subject) -> Shown:
 
 def tuples(subject: Subject) -> Shown:
     sample = subject.sample(COUNTED_EVENTS)
-    shares = sum(each.counts for each in sample.stretches) / np.float64(sample.n_events)
+    shares = np.sum([each.counts for each in sample.stretches], axis=0) / sample.n_events
     rows = []
     for n in TUPLE_LENGTHS:
         histogram = reduce(add, (each.histogram(n, threads=subject.threads) for each in sample.stretches))

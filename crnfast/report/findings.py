@@ -7,6 +7,7 @@ from typing import Any
 from crnfast.causal import Statement, discover
 from crnfast.report.subject import Subject
 
+SCANNED_EVENTS = 2 * 10**7
 N_LEADING = 6
 # A change by less than this share is listed, but does not lead.
 SLIGHT = 0.05
@@ -17,14 +18,28 @@ NUMBERED = re.compile(r"(_reverse_)?_?(R|r|Rule)?[0-9]+")
 
 
 def discoveries(subject: Subject) -> dict[str, Any]:
-    found = discover(subject.trace, by_rule=False, seed=subject.shuffle_seed, threads=subject.threads)
+    sample = subject.sample(SCANNED_EVENTS)
+    found = discover(
+        sample.stretches,
+        clusters=subject.clusters,
+        by_rule=False,
+        seed=subject.shuffle_seed,
+        threads=subject.threads,
+    )
     ranked = sorted(found, key=_prominence, reverse=True)
     leading = [each for each in ranked if abs(each.ratio - 1) >= SLIGHT][:N_LEADING]
     named = dict.fromkeys(name for each in filter(is_single, leading) for name in each.cause + each.effect)
     glossary = {
         name: subject.meaning(subject.trace.names.index(name)) for name in named if NUMBERED.match(name)
     }
-    return {"found": found, "ranked": ranked, "leading": leading, "slight": SLIGHT, "glossary": glossary}
+    return {
+        "sample": sample,
+        "found": found,
+        "ranked": ranked,
+        "leading": leading,
+        "slight": SLIGHT,
+        "glossary": glossary,
+    }
 
 
 def is_single(statement: Statement) -> bool:

@@ -83,7 +83,7 @@ class Subject:
         return Sample([self.trace[start : start + size] for start in starts], starts[0], n_all)
 
     def meaning(self, event: int) -> str:
-        """What an event type does, as far as that is known. Of a rule, what its commonest reaction does."""
+        """What an event type does, as far as that is known. Of a rule, what its simplest reaction does."""
         recorded = self.recorded
         if self.run and isinstance(self.run.model, RuleModel):
             return self.run.model.rules.get(self.trace.names[event], "")
@@ -92,7 +92,7 @@ class Subject:
         reactions = np.array([event])
         if self.trace is not recorded:
             reactions = np.flatnonzero(self._rule_labels == event)
-        reaction = reactions[recorded.counts[reactions].argmax()]
+        reaction = reactions[self._written_lengths[reactions].argmin()]
         part = slice(*changes.indptr[reaction : reaction + 2])
         terms = list(zip(changes.data[part].tolist(), changes.indices[part].tolist(), strict=True))
         used, made = (
@@ -107,6 +107,10 @@ class Subject:
     @cached_property
     def _changes(self) -> Any:
         return self.recorded.changes
+
+    @cached_property
+    def _written_lengths(self) -> Any:
+        return (self._changes != 0).T @ np.array([len(each) for each in self.recorded.species], np.int64)
 
     @cached_property
     def _rule_labels(self) -> Any:
@@ -124,7 +128,7 @@ def subject_of(
         source = load(path) if name.lower().endswith(MODEL_SUFFIXES) else read_trace(path)
     run = None
     if isinstance(source, Model):
-        end = {key: settings.pop(key) for key in ("t_end", "max_events") if key in settings}
+        end: dict[str, Any] = {key: settings.pop(key) for key in ("t_end", "max_events") if key in settings}
         run = Run(source, settings, end, seed)
         source = run.simulate(
             **(end or {"max_events": DEFAULT_EVENTS}), outputs=[], trace=folder / "run.arrow"
