@@ -14,7 +14,7 @@ from .models import Model
 from .timing import best_seconds
 from .window_cases import skewed_trace
 
-N_EVENTS, SCANNED_EVENTS = 4 * 10**6, 250_000
+N_EVENTS, SCANNED_EVENTS = 4 * 10**6, 200_000
 PART, REACH = 25, 200
 BEFORE, AFTER = range(5, 21, 5), range(1, 16)
 WITHIN_AND_REACH = ((1, 50), (2, 50), (5, 50), (10, 50), (25, 104))
@@ -26,8 +26,8 @@ Case = tuple[str, int, Callable[[], Any], Callable[[], Any], Callable[[Any, Any]
 def report(files: dict[Model, Path]) -> None:
     table.heading(
         "Causal analyses",
-        "CPU nanoseconds per event on one thread, against `benchmarks/numpy_causal.py`. For the baseline and "
-        "`discover`, NumPy takes only the sums of the first pass; crnfast also tests them.",
+        "CPU nanoseconds per event on one thread, against `benchmarks/numpy_causal.py`. NumPy only takes the "
+        "sums that the tests rest on: both passes for the baseline, and the first for `discover`.",
     )
     table.columns("work", "events", "crnfast", "NumPy", "speed-up")
     for n_types in (6, 20, 300):
@@ -72,19 +72,17 @@ def cases(trace: cf.Trace) -> Iterator[Case]:
             np.array_equal,
         )
 
+    def numpy_baseline() -> Any:
+        selected = numpy_causal.at_least(events, n_types, members, least, PART)
+        numpy_causal.surroundings(events, n_types, selected, 2 * PART, PART, REACH // 2)
+        return numpy_causal.surroundings(events, n_types, selected, 2 * PART, PART, REACH)
+
     query = cf.causal.query(trace, condition, before=PART, after=PART, threads=1)
     yield (
         f"baseline, {PART} + {PART}",
         len(trace),
         query.baseline,
-        lambda: numpy_causal.surroundings(
-            events,
-            n_types,
-            numpy_causal.at_least(events, n_types, members, least, PART),
-            2 * PART,
-            PART,
-            REACH,
-        ),
+        numpy_baseline,
         lambda ours, sums: np.allclose(
             [ours.observed, ours.expected],
             np.array([sums[4], (sums[0] + sums[1]) * PART / 2 / REACH]) / ours.n_selected,

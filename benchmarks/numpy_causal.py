@@ -4,8 +4,6 @@ import numpy as np
 
 from .numpy_windows import CHUNK, MOST_DENSE_CODES, Array, _all_codes, _chunks, _coding, _sums
 
-Flanks = tuple[Array, Array, Array, Array, Array]
-
 
 def at_least(events: Array, n_types: int, members: list[int], least: int, n: int) -> Array:
     is_member = np.zeros(n_types, np.uint8)
@@ -14,14 +12,18 @@ def at_least(events: Array, n_types: int, members: list[int], least: int, n: int
 
 
 def contains(events: Array, steps: list[int], n: int) -> Array:
-    """Carries along where the latest match of the steps so far began."""
-    places = np.arange(1, CHUNK + n, dtype=np.uint32)
+    """Carries along how many more windows the latest match of the steps so far will be in."""
 
     def holds(chunk: Array) -> Array:
-        began = np.maximum.accumulate(places[: len(chunk)] * (chunk == steps[0]))
-        for step in steps[1:]:
-            began[1:], began[0] = np.maximum.accumulate(began[:-1] * (chunk[1:] == step)), 0
-        return began[n - 1 :] >= places[: len(chunk) - n + 1]
+        lives, floor = np.full(len(chunk), n, np.uint8), np.empty(len(chunk), np.uint8)
+        for index, step in enumerate(steps):
+            if index:
+                lives[1:], lives[0] = lives[:-1] - (lives[:-1] > 0).view(np.uint8), 0
+            lives *= (chunk == step).view(np.uint8)
+            for wait in (1 << each for each in range((n - 1).bit_length())):
+                floor[:] = wait  # An array, since the maximum with a scalar is not vectorised.
+                np.maximum(lives[wait:], np.maximum(lives, floor)[:-wait] - wait, out=lives[wait:])
+        return lives[n - 1 :] > 0
 
     return _all_codes(events, n, holds)
 
@@ -101,19 +103,16 @@ def surroundings(events: Array, n_types: int, selected: Array, span: int, length
 
 
 def followers(events: Array, n_types: int, length: int, reach: int) -> Array:
-    """Those sums for every pair of types: by cause if types are few, and by distance if they are many."""
-    size = length + 1 + 4 * reach
-    if n_types * 12 < size:
-        return np.array(
-            [
-                surroundings(events, n_types, events == each, length + 1, length, reach)
-                for each in range(n_types)
-            ]
-        )
-    edges = np.cumsum([0, reach, reach, 1, length, reach, reach])
-    causes = events[2 * reach :][: len(events) - size + 1].astype(np.intp) * n_types
-    sums = np.zeros((5, n_types**2))
-    for row, part in (2, 0), (0, 1), (4, 3), (1, 4), (2, 5):
-        for offset in range(edges[part], edges[part + 1]):
-            sums[row] += np.bincount(causes + events[offset:][: len(causes)], minlength=n_types**2)
-    return sums.reshape(5, n_types, n_types).swapaxes(0, 1)
+    """Those sums for each type as a cause, over only the events that its frames cover."""
+    size, sums = length + 1 + 4 * reach, np.zeros((n_types, 5, n_types))
+    causes = events[2 * reach :][: len(events) - size + 1]
+    by_cause = np.split(causes.argsort(kind="stable"), np.bincount(causes).cumsum()[:-1])
+    for cause, starts in enumerate(by_cause):
+        steps = np.minimum(np.diff(starts, append=len(events)), size)
+        places = steps.cumsum() - steps
+        is_sparse = steps.sum() < 0.8 * len(events)
+        near = events[np.repeat(starts - places, steps) + np.arange(steps.sum())] if is_sparse else events
+        selected = np.zeros(len(near), bool)
+        selected[(places if is_sparse else starts) + 2 * reach] = True
+        sums[cause] = surroundings(near, n_types, selected, length + 1, length, reach)
+    return sums

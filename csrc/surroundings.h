@@ -8,7 +8,7 @@
 #include "isa.h"
 
 /* The sums for each column of event types. */
-enum { CRN_NEAR_BEFORE, CRN_NEAR_AFTER, CRN_FAR, CRN_VARIANCE, CRN_OBSERVED, CRN_SUMS };
+enum { CRN_NEAR_BEFORE, CRN_NEAR_AFTER, CRN_FAR, CRN_OBSERVED, CRN_VARIANCE, CRN_SUMS };
 
 /* A window of `span` events has its response of `length` at `offset`. Its frame adds 2 `reach` on each side. */
 typedef struct {
@@ -19,11 +19,12 @@ typedef struct {
     const void *events;
     int width;
     const uint32_t *columns; /* By event type. */
-    /* Room for the events + 3 frames + CRN_SLACK values in each. */
+    size_t n_columns;
+    /* Each has room for the events, a frame and CRN_SLACK more, and `weights` for four times that. */
     int32_t *started;
-    float *flank, *response, *squares, *smooth;
+    float *squares, *smooth, *weights;
 } crn_surroundings;
-enum { CRN_SLACK = 64 };
+enum { CRN_SLACK = 8 };
 
 typedef struct {
     double n_windows, sum_of_squares, sum_of_fourths;

@@ -33,13 +33,13 @@ def test_kernels_sum_the_surroundings(dtype, frame, density):
 
     before, after = cover(reach, reach), cover(2 * reach + span, reach)
     far, response = cover(0, reach) + cover(3 * reach + span, reach), cover(2 * reach + offset, length)
-    for column, weight in zip([0, 1, 2, 4], [before, after, far, response], strict=True):
+    for column, weight in zip(range(4), [before, after, far, response], strict=True):
         assert sums[0, :, column].tolist() == np.bincount(events, weight).tolist()
     weight = response - length / (reach or 1) * (before + after - far / 2)
     assert weights[0] == pytest.approx([len(starts), (weight**2).sum(), (weight**4).sum()], rel=1e-4)
     if reach:
         smooth = np.convolve(weight**2, np.full(2 * reach + 1, 1 / (2 * reach + 1)), "same")
-        assert sums[0, :, 3] == pytest.approx(np.bincount(events, smooth), rel=0.12)
+        assert sums[0, :, 4] == pytest.approx(np.bincount(events, smooth), rel=0.12)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -8,7 +8,7 @@ from naive_causal import always_use_threads, naive_parts, random_traces
 from naive_windows import VIEWS
 
 import crnfast as cf
-from crnfast.causal import conditionals
+from crnfast.causal import conditionals, pairs
 
 TRACE = cf.Trace([0, 0, 1, 1, 0, 0, 1, 2, 1, 1], names=["bind", "free", "decay"])
 
@@ -22,11 +22,13 @@ TRACE = cf.Trace([0, 0, 1, 1, 0, 0, 1, 2, 1, 1], names=["bind", "free", "decay"]
         (20, 0, 25, ("sequence", "sequence"), 1),
         (1, 4, 1, ("sequence", "sequence"), 1),
         (3, 0, 2, ("multiset", "set"), 1),
+        (1, 0, 2, ("sequence", "multiset"), 1),
         (25, 2, 7, ("set", "multiset"), 3),
     ],
 )
 def test_conditionals_match_the_naive_version(monkeypatch, n_types, before, gap, after, views, stride):
     always_use_threads(monkeypatch)
+    monkeypatch.setattr(pairs, "WINDOWS_PER_CODE", 1)
     parts, traces = random_traces(
         np.random.default_rng([n_types, before]), 40 if n_types > 40 else n_types, 700
     )

@@ -56,7 +56,7 @@ def test_kernels_find_sequences(n_types, adjacent):
         (2, [[last]] * 3),
         (25, [[last], [last], [last - 1, last - 2]]),
         (33, [range(last - 9, last), [last]]),
-        (140, [range(last - 5, last), *[[last]] * (1 if adjacent else 10)]),
+        (260, [range(last - 5, last), *[[last]] * (1 if adjacent else 10)]),
     ]:
         expected = [
             at for at in range(4400 - before) if has_sequence(events[at : at + before], steps, adjacent)

@@ -100,6 +100,11 @@ def test_common_causes_are_sampled_and_rare_ones_are_not(monkeypatch):
     assert few["3"] == all_cases["3"] and few["0"] == pytest.approx(0.14 * all_cases["0"], rel=0.1)
     assert "For 3 common causes, a sample" in str(sampled) and whole.notes == []
     assert sampled != discover(trace, within=1, clusters=[], seed=1)
+    monkeypatch.setattr(followers, "LEAST_PIECES", 1)
+    spread = {
+        each.cause[0]: each.support for each in discover(list(trace.chunks(2000)), within=1, clusters=[])
+    }
+    assert spread["3"] > 0.8 * all_cases["3"] and spread["0"] == pytest.approx(0.9 * few["0"], rel=0.45)
 
 
 def test_what_is_left_out_is_said(trace, monkeypatch):

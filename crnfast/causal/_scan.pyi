@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +14,11 @@ def has_at_least(
     least: int,
 ) -> NDArray[np.bool_]: ...
 def has_sequence(
-    events: Events, length: int, stride: int, is_member: NDArray[np.uint8], adjacent: bool
+    events: Events,
+    length: int,
+    stride: int,
+    steps: Sequence[tuple[NDArray[np.uint8], NDArray[np.int64]]],
+    adjacent: bool,
 ) -> NDArray[np.bool_]: ...
 def mark_keys(
     numbers: NDArray[np.uint32], marks: NDArray[np.uint8], key_marks: NDArray[np.uint8], watched: int

@@ -7,6 +7,7 @@ from crnfast._runtime._cpu cimport chosen_isa
 from crnfast.trace._events cimport event_t
 from crnfast.trace._windows cimport (
     CRN_SHORT_WINDOW,
+    address,
     crn_has_at_least,
     crn_may_exceed,
     crn_windows,
@@ -15,11 +16,19 @@ from crnfast.trace._windows cimport (
 
 import numpy as np
 
+from crnfast._runtime.memory import require_memory
+
 
 cdef extern from "sequences.h" nogil:
+    ctypedef struct crn_step:
+        const uint8_t* is_member
+        const int64_t* members
+        size_t n_members
+
+    size_t crn_sequence_room(size_t length)
     void crn_has_sequence(
-        int isa, const crn_windows* windows, const uint8_t* is_member, size_t n_types, size_t n_steps,
-        bint adjacent, uint32_t* room, uint8_t* holds
+        int isa, const crn_windows* windows, const crn_step* steps, size_t n_steps, bint adjacent, void* room,
+        uint8_t* holds
     )
 
 cdef enum:
@@ -38,17 +47,21 @@ def has_at_least(
     return np.ascontiguousarray(result[::stride])
 
 
-def has_sequence(events, length, stride, const uint8_t[:, ::1] is_member, bint adjacent):
-    """Whether each window has a member of each row of `is_member`, in the rows' order."""
+def has_sequence(events, length, stride, steps, bint adjacent):
+    """Whether each window has a member of each step, in order. A step is its flags by type and its ids."""
     cdef crn_windows windows = whole_windows(events, length, 1)
+    n_bytes = crn_sequence_room(length)
+    require_memory(n_bytes, f"finding a sequence among {length:,} events", "use shorter windows")
     result = np.empty(windows.count, np.bool_)
-    cdef uint8_t[::1] holds = result.view(np.uint8)
-    cdef uint32_t[::1] room = np.empty(len(events), np.uint32)
+    cdef uint8_t[::1] holds = result.view(np.uint8), room = np.empty(n_bytes, np.uint8)
+    cdef uint8_t[::1] listed = np.empty(len(steps) * sizeof(crn_step), np.uint8)
+    cdef crn_step* each = <crn_step*> &listed[0]
+    cdef size_t n_steps = 0
+    for is_member, members in steps:
+        each[n_steps] = crn_step(<uint8_t*> address(is_member), <int64_t*> address(members), len(members))
+        n_steps += 1
     with nogil:
-        crn_has_sequence(
-            chosen_isa(), &windows, &is_member[0, 0], is_member.shape[1], is_member.shape[0], adjacent,
-            &room[0], &holds[0],
-        )
+        crn_has_sequence(chosen_isa(), &windows, each, n_steps, adjacent, &room[0], &holds[0])
     return np.ascontiguousarray(result[::stride])
 
 
@@ -77,10 +90,10 @@ cdef inline bint has_fresh_marks(
     const uint32_t* numbers, const uint8_t* marks, const uint8_t* key_marks
 ) noexcept nogil:
     cdef int i
+    cdef uint8_t fresh = 0
     for i in range(RUN):
-        if marks[i] & ~key_marks[numbers[i]]:
-            return True
-    return False
+        fresh |= marks[i] & ~key_marks[numbers[i]]
+    return fresh != 0
 
 
 def may_widen(events, length, minimum, maximum):

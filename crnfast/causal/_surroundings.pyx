@@ -1,6 +1,7 @@
 # distutils: sources = csrc/simd/surroundings.c
 """The inner loops of baselines: counting around windows, finding each cause's events, and shuffling."""
 
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from crnfast._runtime._cpu cimport chosen_isa
@@ -14,6 +15,7 @@ from crnfast._runtime.memory import require_memory
 
 cdef extern from "surroundings.h" nogil:
     enum:
+        CRN_NEAR_BEFORE, CRN_NEAR_AFTER, CRN_OBSERVED, CRN_VARIANCE, CRN_SUMS
         CRN_SLACK
 
     ctypedef struct crn_frame:
@@ -23,11 +25,11 @@ cdef extern from "surroundings.h" nogil:
         const void* events
         int width
         const uint32_t* columns
+        size_t n_columns
         int32_t* started
-        float* flank
-        float* response
         float* squares
         float* smooth
+        float* weights
 
     ctypedef struct crn_weights:
         pass
@@ -44,12 +46,12 @@ def add_surroundings(
 ):
     """Adds to each row of `sums` and `weights` the frames at the `starts` between that row's two `bounds`."""
     cdef crn_frame shape = crn_frame(frame.span, frame.offset, frame.length, frame.reach)
-    size = len(events) + 3 * frame.size + CRN_SLACK
-    require_memory(20 * size, "the surroundings of such long windows", "use shorter windows or a shorter reach")
-    cdef float[:, ::1] room = np.empty((5, size), np.float32)
+    size = len(events) + frame.size + CRN_SLACK
+    require_memory(28 * size, "the surroundings of such long windows", "use shorter windows or a shorter reach")
+    cdef float[:, ::1] room = np.empty((7, size), np.float32)
     cdef crn_surroundings piece = crn_surroundings(
-        address(events), events.itemsize, &columns[0],
-        <int32_t*> &room[0, 0], &room[1, 0], &room[2, 0], &room[3, 0], &room[4, 0],
+        address(events), events.itemsize, &columns[0], sums.shape[1],
+        <int32_t*> &room[0, 0], &room[1, 0], &room[2, 0], &room[3, 0],
     )
     cdef Py_ssize_t row
     with nogil:
@@ -59,6 +61,39 @@ def add_surroundings(
                     chosen_isa(), &piece, &shape, &starts[bounds[row, 0]], bounds[row, 1] - bounds[row, 0],
                     &sums[row, 0, 0], <crn_weights*> &weights[row, 0],
                 )
+
+
+def add_to_holders(double[:, :, ::1] sums, const int64_t[::1] holders):
+    """In each row, adds the sums of the first columns to those of their `holders`."""
+    cdef Py_ssize_t row, column, k
+    with nogil:
+        for row in range(sums.shape[0]):
+            for column in range(holders.shape[0]):
+                if holders[column] < sums.shape[1] - 1:
+                    for k in range(CRN_SUMS):
+                        sums[row, holders[column], k] += sums[row, column, k]
+
+
+def unusual_cells(const double[:, :, ::1] sums, const double[::1] squares, double share, double least_z):
+    """The flat indices of the cells, but for each row's last, that a normal approximation cannot rule out.
+
+    A cell expects `share` of its near flanks. A single event is never unusual.
+    """
+    result = np.empty(sums.shape[0] * sums.shape[1] + 1, np.int64)
+    cdef int64_t[::1] found = result
+    cdef Py_ssize_t row, column, n_found = 0
+    cdef const double* cell
+    cdef double excess, variance, scale
+    with nogil:
+        for row in range(sums.shape[0]):
+            scale = 1 / max(squares[row], 1.0)
+            for column in range(sums.shape[1] - 1):
+                cell = &sums[row, column, 0]
+                excess = fabs(cell[CRN_OBSERVED] - share * (cell[CRN_NEAR_BEFORE] + cell[CRN_NEAR_AFTER]))
+                variance = cell[CRN_VARIANCE] * (1 - cell[CRN_VARIANCE] * scale)
+                found[n_found] = row * sums.shape[1] + column
+                n_found += (excess > 1) & (excess * excess >= least_z * least_z * variance)
+    return result[:n_found]
 
 
 def positions_by_row(const event_t[::1] events, const uint32_t[::1] rows, uint32_t n_rows):

@@ -99,6 +99,11 @@ def _sums(
     """Folds x event types x sums, and folds x weights."""
     columns = np.arange(plan.widest.n_types, dtype=np.uint32)
     found = collect(
-        lambda: Sums(frame, find, 1, columns, stretch), traces, frame, plan.threads, stride=plan.stride
+        lambda: Sums(frame, find, (1, len(columns)), columns, stretch),
+        traces,
+        frame,
+        plan.threads,
+        frame.piece_events,
+        stride=plan.stride,
     )
-    return found.sums[:, 0, : len(columns)], found.weights[:, 0]
+    return found.sums[:, 0], found.weights[:, 0]

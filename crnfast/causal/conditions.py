@@ -59,7 +59,7 @@ class Count(Condition):
     negated: bool
 
     def test(self, trace: Trace, length: int) -> Test:
-        is_member, members = _flags(trace, self.of), trace.ids(self.of)
+        is_member, members = _members(trace, self.of)
         return _negated_if(
             self.negated,
             lambda piece: has_at_least(piece.events, length, piece.stride, is_member, members, self.least),
@@ -88,10 +88,10 @@ class Contains(Condition):
     negated: bool
 
     def test(self, trace: Trace, length: int) -> Test:
-        is_member = np.array([_flags(trace, step) for step in self.steps])
+        steps = [_members(trace, step) for step in self.steps]
         return _negated_if(
             self.negated,
-            lambda piece: has_sequence(piece.events, length, piece.stride, is_member, self.adjacent),
+            lambda piece: has_sequence(piece.events, length, piece.stride, steps, self.adjacent),
         )
 
     def describe(self, trace: Trace) -> str:
@@ -179,10 +179,11 @@ def _types(taker: str, of: Any) -> tuple[Any, ...]:
     return types
 
 
-def _flags(trace: Trace, of: Types) -> NDArray[np.uint8]:
-    flags = np.zeros(trace.n_types, np.uint8)
-    flags[trace.ids(of)] = 1
-    return flags
+def _members(trace: Trace, of: Types) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """As flags by type, and as ids."""
+    flags, ids = np.zeros(trace.n_types, np.uint8), trace.ids(of)
+    flags[ids] = 1
+    return flags, ids
 
 
 def _negated_if(negated: bool, test: Test) -> Test:

@@ -1,14 +1,16 @@
 """Scans rules and clusters for those that are followed by more or less of another than chance would give."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crnfast._runtime.arguments import finite_number, whole_number
 from crnfast.causal.followers import Followers, Groups, Tests
 from crnfast.causal.plan import Traces, checked_lengths, checked_traces, widest
-from crnfast.causal.significance import pvalues, qvalues
+from crnfast.causal.significance import LEAST_RECURRENCE, pvalues, qvalues
 from crnfast.causal.statements import Discoveries, Statement
 from crnfast.causal.surroundings import Frame, Integers, Reals, default_reach
 from crnfast.errors import ArgumentError
@@ -76,13 +78,20 @@ def _passing(scans: Sequence[Followers], groups: Groups, fdr: float) -> tuple[Te
         q = qvalues(p, len(groups) ** 2)
         return tests[q <= fdr], p[q <= fdr], q[q <= fdr]
 
+    def recurrent(tests: Tests) -> Tests:
+        own = (scan.recurrent(tests[tests["within"] == scan.frame.length]) for scan in scans)
+        return np.concatenate([tests[:0], *chain.from_iterable(own)])
+
     least_z = -NormalDist().inv_cdf(max(fdr / len(scans) / 2, 1e-300))
     # The later steps only weaken or drop tests, so they need see none that fails here.
     hopeful = adjusted(np.concatenate([tests for scan in scans for tests in scan.tests(least_z)]))[0]
-    checked = [
-        tests for scan in scans for tests in scan.recurrent(hopeful[hopeful["within"] == scan.frame.length])
-    ]
-    return adjusted(_most_telling(np.concatenate([hopeful[:0], *checked]), groups))
+    hopeful = _by_evidence(hopeful)
+    is_best = _is_first_of_pair(hopeful)
+    best = recurrent(hopeful[is_best])
+    # A pair's other lengths matter only if its best does not recur.
+    is_open = np.isin(_pairs(hopeful), _pairs(best[np.abs(best["z"]) < LEAST_RECURRENCE]))
+    tests = _by_evidence(np.concatenate([best, recurrent(hopeful[is_open & ~is_best])]))
+    return adjusted(_without_repeats(tests[_is_first_of_pair(tests)], groups))
 
 
 def _groups(counts: Integers, clusters: Iterable[list[int]]) -> Groups:
@@ -127,11 +136,23 @@ def _omissions(scans: Sequence[Followers], groups: Groups, counts: Integers) -> 
     return notes
 
 
-def _most_telling(tests: Tests, groups: Groups) -> Tests:
-    """Each pair's best test by falling evidence, without those of a cluster that a member makes better."""
+def _by_evidence(tests: Tests) -> Tests:
+    return tests.take(np.argsort(-np.abs(tests["z"]), kind="stable"))
+
+
+def _pairs(tests: Tests) -> Integers:
+    return tests["cause"] << 32 | tests["effect"]
+
+
+def _is_first_of_pair(tests: Tests) -> NDArray[np.bool_]:
+    is_first = np.zeros(len(tests), bool)
+    is_first[np.unique(_pairs(tests), return_index=True)[1]] = True
+    return is_first
+
+
+def _without_repeats(tests: Tests, groups: Groups) -> Tests:
+    """Drops each test of a cluster that comes after one of its members with the same finding."""
     base = len(groups) + 1
-    tests = tests[np.argsort(-np.abs(tests["z"]), kind="stable")]
-    tests = tests[np.sort(np.unique(tests["cause"] * base + tests["effect"], return_index=True)[1])]
     cause, effect, holder = tests["cause"], tests["effect"], groups.holder
     # Each test claims its own pair and the broader ones, in its direction. A pair goes to the first claim.
     claims = np.column_stack([x * base + y for x in (cause, holder[cause]) for y in (effect, holder[effect])])

@@ -6,27 +6,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast.causal._surroundings import positions_by_row
+from crnfast.causal._surroundings import add_to_holders, positions_by_row, unusual_cells
 from crnfast.causal.significance import expected_counts, local_scores, recurring
 from crnfast.causal.surroundings import (
     N_FOLDS,
     N_SUMS,
     N_WINDOWS,
     OBSERVED,
+    SUM_OF_SQUARES,
     Frame,
     Integers,
     Reals,
     Sums,
     collect,
+    piece_events_for,
     stretch_of,
 )
 from crnfast.trace import Trace
+from crnfast.trace.threads import in_order
 from crnfast.trace.walk import Piece
 
 # A step weighs one event for one cause. Causes are sampled to keep each window length within this.
-MOST_STEPS = 1 << 29
-# Causes whose sums would take more memory than this, in each thread, wait for another pass.
-BYTES_PER_PASS = 1 << 26
+MOST_STEPS = 1 << 28
+# A sample is spread over at least this many pieces.
+LEAST_PIECES = 256
+# Causes whose sums would take more memory than this, in each thread, wait for another pass. A short trace is
+# quick to pass over, so its sums are kept small enough for the cache, and its passes share the threads.
+BYTES_PER_PASS, LEAST_BYTES_PER_PASS, BYTES_PER_EVENT = 1 << 26, 1 << 21, 4
+SHORT_EVENTS = 1 << 21
 
 # Causes and effects are indices of groups.
 TEST = np.dtype(
@@ -51,21 +58,12 @@ class Groups:
         # For each group, the cluster that holds it. For a cluster, or a rule in none, that is past the end.
         self.holder = np.append(self.columns[rules], [len(members)] * len(clusters)).astype(np.int64)
         self.columns[rules] = np.arange(self.n_rules)
-        self._held = [np.flatnonzero(self.holder == index) for index in clusters]
 
     def __len__(self) -> int:
         return len(self.members)
 
     def only(self, indices: Integers) -> "Groups":
         return Groups([self.members[each] for each in indices], len(self.columns))
-
-    def totals(self, by_column: Reals) -> Reals:
-        """Turns sums whose last axis but one is by column into sums by group."""
-        totals = np.zeros((*by_column.shape[:-2], len(self), N_SUMS))
-        totals[..., : by_column.shape[-2], :] = by_column[..., : len(self), :]
-        for index, held in enumerate(self._held, self.n_rules):
-            totals[..., index, :] += by_column.take(held, axis=-2).sum(axis=-2)
-        return totals
 
 
 class Followers:
@@ -83,7 +81,7 @@ class Followers:
     ) -> None:
         self.frame = frame
         self._traces, self._groups, self._seed, self._threads = traces, groups, seed, threads
-        n_events = sum(map(len, traces))
+        self._n_events = n_events = sum(map(len, traces))
         steps = np.minimum(
             np.array([counts[each].sum() for each in groups.members]) * float(frame.size), n_events
         )
@@ -92,38 +90,40 @@ class Followers:
 
     def tests(self, least_z: float) -> Iterator[Tests]:
         """The pairs of groups whose z-score, before any check that it recurs, is `least_z` or beyond."""
-        groups = self._groups
-        per_pass = max(1, BYTES_PER_PASS // (8 * N_SUMS * len(groups)))
-        for kind in np.split(np.arange(len(groups)), [groups.n_rules]):
-            for first in range(0, len(kind), per_pass):
-                causes = kind[first : first + per_pass]
-                found = self._pass(self.frame, causes, groups, None)
-                for cause, by_column, weights in zip(causes, found.sums[0], found.weights[0], strict=True):
-                    yield self._row(cause, groups.totals(by_column), weights, least_z)
+        n_bytes = min(BYTES_PER_PASS, max(LEAST_BYTES_PER_PASS, BYTES_PER_EVENT * self._n_events))
+        per_pass = max(1, n_bytes // (8 * N_SUMS * len(self._groups)))
+        kinds = np.split(np.arange(len(self._groups)), [self._groups.n_rules])
+        passes = [kind[at : at + per_pass] for kind in kinds for at in range(0, len(kind), per_pass)]
+        is_short = self._n_events <= SHORT_EVENTS and len(passes) > len(kinds)
+        across, inside = (self._threads, 1) if is_short else (1, self._threads)
+        return in_order(lambda causes: self._tests_of(causes, least_z, inside), passes, across)
 
     def recurrent(self, tests: Tests) -> Iterator[Tests]:
-        """The tests, in order of cause, with their z-scores lowered where they do not recur."""
+        """The tests, with their z-scores lowered where they do not recur."""
         frame = self.frame.closer()
-        for batch in self._batches(tests):
-            causes = np.array([own["cause"][0] for own in batch])
-            effects = np.unique(np.concatenate(batch)["effect"])
-            groups = self._groups.only(effects)
-            found = self._pass(frame, causes, groups, stretch_of(self._traces, frame))
-            for row, own in enumerate(batch):
-                folds = groups.totals(found.sums[:, row])[:, effects.searchsorted(own["effect"])]
-                own["z"] = recurring(frame, own["z"], folds)
-                yield own
+        for batch in self._batches(tests[tests["cause"].argsort(kind="stable")]):
+            causes = np.array([each["cause"][0] for each in batch])
+            own = np.concatenate(batch)
+            effects = np.unique(own["effect"])
+            stretch = stretch_of(self._traces, frame)
+            sums = self._pass(frame, causes, self._groups.only(effects), stretch, self._threads).sums
+            rows = np.repeat(np.arange(len(batch)), list(map(len, batch)))
+            own["z"] = recurring(frame, own["z"], sums[:, rows, effects.searchsorted(own["effect"])])
+            yield own
 
-    def _row(self, cause: int, sums: Reals, weights: Reals, least_z: float) -> Tests:
-        z, support = local_scores(self.frame, sums, weights), weights[N_WINDOWS]
-        effects = np.flatnonzero(np.abs(z) >= least_z)
-        tests = np.empty(len(effects), TEST)
-        if len(effects):
-            tests["cause"], tests["effect"], tests["z"] = cause, effects, z[effects]
-            tests["within"], tests["support"] = self.frame.length, support
-            tests["observed"] = sums[effects, OBSERVED] / support
-            tests["expected"] = expected_counts(self.frame, sums[effects]) / support
-        return tests
+    def _tests_of(self, causes: Integers, least_z: float, threads: int | None) -> Tests:
+        frame = self.frame
+        found = self._pass(frame, causes, self._groups, None, threads)
+        (sums,), (weights,) = found.sums, found.weights
+        cells = unusual_cells(sums, weights[:, SUM_OF_SQUARES].copy(), frame.length / frame.margin, least_z)
+        rows, effects = np.divmod(cells, sums.shape[1])
+        sums, weights = sums[rows, effects], weights[rows]
+        tests = np.empty(len(cells), TEST)
+        tests["cause"], tests["effect"], tests["within"] = causes[rows], effects, frame.length
+        tests["support"], tests["z"] = weights[:, N_WINDOWS], local_scores(frame, sums, weights)
+        tests["observed"] = sums[:, OBSERVED] / tests["support"]
+        tests["expected"] = expected_counts(frame, sums) / tests["support"]
+        return tests.compress(np.abs(tests["z"]) >= least_z)
 
     def _batches(self, tests: Tests) -> Iterator[list[Tests]]:
         """The tests of each cause, in batches that fit one pass. A rule and its cluster cannot share one."""
@@ -139,31 +139,43 @@ class Followers:
         if batch:
             yield batch
 
-    def _pass(self, frame: Frame, causes: Integers, effects: Groups, stretch: int | None) -> Sums:
-        shares = self.shares[causes]
-        is_sampled = (shares < 1).any()
-        rows = np.full(len(effects.columns), len(causes), np.uint32)
+    def _pass(
+        self, frame: Frame, causes: Integers, effects: Groups, stretch: int | None, threads: int | None
+    ) -> Sums:
+        """Has a column for each of the `effects`, and one to spare."""
+        shares, shape = self.shares[causes], (len(causes), len(effects) + 1)
+        steps_per_event = self._steps_per_event[causes].sum()
+        piece_events = piece_events_for(frame, shape, steps_per_event)
+        # A sample is drawn in two stages: some of the pieces, and then some of the cause's events in each.
+        visited = np.maximum(shares, min(1, LEAST_PIECES * piece_events / self._n_events))
+        all_rows = np.full(len(effects.columns), len(causes), np.uint32)
         for row, cause in enumerate(causes):
-            rows[self._groups.members[cause]] = row
+            all_rows[self._groups.members[cause]] = row
 
         def find(piece: Piece) -> tuple[Integers, Integers]:
-            starts, bounds = positions_by_row(piece.part(frame.margin, 1).events, rows, len(causes))
-            if is_sampled:
-                # Consecutive events of a cause share their surroundings, so they are the cheapest sample.
-                rounding, place = np.random.default_rng([self._seed, piece.start]).random((2, len(causes)))
-                count = bounds[:, 1] - bounds[:, 0]
-                kept = np.minimum(count, (shares * count + rounding).astype(np.int64))
-                bounds[:, 0] += (place * (count - kept + 1)).astype(np.int64)
-                bounds[:, 1] = bounds[:, 0] + kept
-            return starts, bounds
+            events = piece.part(frame.margin, 1).events
+            if shares.min() == 1:
+                return positions_by_row(events, all_rows, len(causes))
+            random = np.random.default_rng([self._seed, piece.start])
+            is_skipped = np.append(visited <= random.random(), True)
+            rows = np.where(is_skipped[all_rows], np.uint32(len(causes)), all_rows)
+            starts, bounds = positions_by_row(events[:0] if is_skipped.all() else events, rows, len(causes))
+            # Consecutive events of a cause share their surroundings, so they are the cheapest to add.
+            count, (rounding, place) = bounds[:, 1] - bounds[:, 0], random.random((2, len(causes)))
+            kept = np.minimum(count, (shares / visited * count + rounding).astype(np.int64))
+            first = bounds[:, 0] + (place * (count - kept + 1)).astype(np.int64)
+            return starts, np.column_stack([first, first + kept])
 
-        return collect(
-            lambda: Sums(frame, find, len(causes), effects.columns, stretch),
+        found = collect(
+            lambda: Sums(frame, find, shape, effects.columns, stretch),
             self._traces,
             frame,
-            self._threads,
-            steps_per_event=self._steps_per_event[causes].sum(),
+            threads,
+            piece_events,
+            steps_per_event=steps_per_event,
         )
+        add_to_holders(found.sums.reshape(-1, shape[1], N_SUMS), effects.holder[: effects.n_rules])
+        return found
 
 
 def _affordable_shares(steps: Reals) -> Reals:

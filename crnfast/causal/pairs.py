@@ -10,9 +10,10 @@ from crnfast.causal.gathering import gather, walk_all
 from crnfast.causal.plan import Part, total_windows, widest
 from crnfast.trace import Trace
 from crnfast.trace._key_table import KeyTable
-from crnfast.trace.counters import Counted, merged, new_counter
+from crnfast.trace.counters import Counted, Counts, merged, new_counter
 from crnfast.trace.counting import count_keys
-from crnfast.trace.keys import Coding, Keys, choose_coding
+from crnfast.trace.keys import Keys, choose_coding
+from crnfast.trace.stores import Events
 from crnfast.trace.walk import Piece
 
 Integers = NDArray[np.int64]
@@ -20,6 +21,8 @@ Integers = NDArray[np.int64]
 # A table's numbers are below this, so two fit in one code.
 MOST_KEYS = 2**32 - 1
 FEW_CODES = 1 << 16
+# Sequences are counted first, and then put in a coarser view, if each may be expected this often.
+WINDOWS_PER_CODE = 64
 
 
 class Side(NamedTuple):
@@ -37,69 +40,89 @@ class Pairs(NamedTuple):
 
 
 class PairCounter:
-    """Numbers each part's keys, and counts the two numbers as if they were a window of two events."""
+    """Numbers each part's keys, and counts the two numbers as the digits of one code."""
 
     def __init__(self, parts: tuple[Part, Part], n_types: int, n_windows: int) -> None:
         self._parts = parts
-        self._tables = [KeyTable(part.coding(n_types), n_windows) for part in parts]
-        self._is_dense = all(table.is_dense for table in self._tables)
-        self._coding = choose_coding(
-            2, "sequence", max(map(len, self._tables)) if self._is_dense else MOST_KEYS
-        )
-        self._counter = new_counter(self._coding, 2, n_windows)
+        self._tables = earlier, later = [KeyTable(part.coding(n_types), n_windows) for part in parts]
+        # The code is counted as a single event if it fits one, and otherwise as a window of two.
+        if earlier.is_dense and later.is_dense and len(earlier) * len(later) <= MOST_KEYS:
+            self._base, self._coding = len(later), choose_coding(1, "sequence", len(earlier) * len(later))
+        else:
+            self._base, self._coding = MOST_KEYS, choose_coding(2, "sequence", MOST_KEYS)
+        self._counter = new_counter(self._coding, self._coding.n, n_windows)
         self._absorbed: list[Counted] = []
 
     def add(self, piece: Piece) -> None:
-        numbers = np.empty((piece.n_windows, 2), self._coding.dtype)
-        for column, (table, part) in enumerate(zip(self._tables, self._parts, strict=True)):
-            numbers[:, column] = table.number(part.of(piece).events, piece.stride)
-        self._counter.add(Piece(0, numbers.ravel(), piece.n_windows, 2))
+        earlier, later = map(_numbers, self._tables, (part.of(piece) for part in self._parts))
+        if self._coding.n == 1:
+            events = earlier.astype(self._coding.dtype)
+            events *= self._base
+            events += later.astype(self._coding.dtype, copy=False)
+        else:
+            events = np.stack([earlier, later], axis=1, dtype=self._coding.dtype).ravel()
+        self._counter.add(Piece(0, events, piece.n_windows, self._coding.n))
 
     def n_keys(self) -> float:
         return self._counter.n_keys()
 
     def absorb(self, other: "PairCounter") -> None:
         keys, counts = other._counter.result()
-        codes = np.zeros(len(keys), np.uint64)
-        for own, others, numbers in zip(
-            self._tables, other._tables, _split(keys, keys.coding.n_types), strict=True
-        ):
-            codes *= np.uint64(self._coding.n_types)
-            for place, chunk in others.keys(numbers).chunks():
-                codes[place] += own.number(chunk.windows().ravel(), chunk.coding.n)
-        self._absorbed.append((Keys(self._coding, codes, keys.store), counts))
+        parts = (
+            table.keys(each) for table, each in zip(other._tables, _split(keys, self._base), strict=True)
+        )
+        self.merge(*parts, counts=counts)
+
+    def merge(self, *parts: Keys, counts: Counts) -> None:
+        """Adds counted pairs, whose keys may be of a finer view."""
+        codes = np.zeros(len(counts), np.uint64)
+        for table, keys in zip(self._tables, parts, strict=True):
+            codes *= np.uint64(self._base)
+            for place, chunk in keys.chunks():
+                codes[place] += table.number(chunk.windows().ravel(), chunk.coding.n)
+        self._absorbed.append((Keys(self._coding, codes, np.empty(0, self._coding.dtype)), counts))
 
     def result(self) -> Pairs:
         counted = self._counter.result()
         keys, counts = merged(self._coding, [counted, *self._absorbed]) if self._absorbed else counted
         joint, sides = counts.astype(np.int64, copy=False), []
-        for table, numbers in zip(self._tables, _split(keys, self._coding.n_types), strict=True):
+        for table, numbers in zip(self._tables, _split(keys, self._base), strict=True):
             used, totals, index = _totals(numbers, len(table), joint)
             sides.append(Side(table.keys(used), totals, index))
         return Pairs(sides[0], sides[1], joint)
+
+
+def _numbers(table: KeyTable, piece: Piece) -> Events:
+    if table.is_dense and table.coding.n == 1:
+        return piece.events[:: piece.stride]  # A lone event is its own code.
+    return table.number(piece.events, piece.stride)
 
 
 def count_pairs(traces: Sequence[Trace], parts: tuple[Part, Part], stride: int, threads: int | None) -> Pairs:
     earlier, later = parts
     length, n_types = later.offset + later.length, widest(traces).n_types
     whole = choose_coding(length, "sequence", n_types)
-    is_sequence = later.offset == earlier.length and all(part.view == "sequence" for part in parts)
-    if is_sequence and whole.n_codes and whole.n_codes < 2**63 and len(traces) == 1:
-        return _from_sequences(
-            count_keys(traces[0], whole, stride, threads), earlier.coding(n_types), later.coding(n_types)
-        )
     n_windows = total_windows(traces, length, stride)
-    pieces = walk_all(traces, length, stride, "counting pairs")
-    return gather(lambda: PairCounter(parts, n_types, n_windows), pieces, threads).result()
+    is_sequence = all(part.view == "sequence" for part in parts)
+    most_codes = 2**63 - 1 if is_sequence else min(FEW_CODES, n_windows // WINDOWS_PER_CODE)
+    if later.offset > earlier.length or len(traces) > 1 or not whole.n_codes or whole.n_codes > most_codes:
+        pieces = walk_all(traces, length, stride, "counting pairs")
+        return gather(lambda: PairCounter(parts, n_types, n_windows), pieces, threads).result()
 
-
-def _from_sequences(counted: Counted, earlier: Coding, later: Coding) -> Pairs:
-    """A whole window's code holds the digits of the earlier part, and then those of the later."""
-    keys, counts = counted
+    # Whole windows are the quickest to count, and their codes hold the digits of one part, then the other.
+    keys, counts = count_keys(traces[0], whole, stride, threads)
+    halves = [
+        Keys(choose_coding(part.length, "sequence", n_types), codes.view(np.uint64), keys.store)
+        for part, codes in zip(parts, _split(keys, whole.n_types**later.length), strict=True)
+    ]
+    if not is_sequence:
+        counter = PairCounter(parts, n_types, len(keys))
+        counter.merge(*halves, counts=counts)
+        return counter.result()
     joint, sides = counts.astype(np.int64, copy=False), []
-    for coding, codes in zip((earlier, later), _split(keys, later.n_types**later.n), strict=True):
-        used, totals, index = _totals(codes, coding.n_types**coding.n, joint)
-        sides.append(Side(Keys(coding, used.view(np.uint64), keys.store), totals, index))
+    for half in halves:
+        used, totals, index = _totals(half.entries.view(np.int64), whole.n_types**half.coding.n, joint)
+        sides.append(Side(Keys(half.coding, used.view(np.uint64), keys.store), totals, index))
     return Pairs(sides[0], sides[1], joint)
 
 

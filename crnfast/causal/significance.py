@@ -37,6 +37,7 @@ from crnfast.causal.surroundings import (
 
 # Student's t across the folds. It takes five equal ones of sixteen to reach this.
 LEAST_RECURRENCE = 2.5
+TINY = 1e-100
 
 
 def expected_counts(frame: Frame, sums: Reals) -> Reals:
@@ -45,10 +46,10 @@ def expected_counts(frame: Frame, sums: Reals) -> Reals:
 
 
 def local_scores(frame: Frame, sums: Reals, weights: Reals) -> Reals:
-    """The z-scores of one row's `sums`, which are columns x sums."""
+    """The z-scores of cells x sums, with the `weights` of each cell or of all."""
     excesses, variance = _excesses(frame, sums), sums[:, VARIANCE]
     excess = np.maximum(excesses.min(axis=0), 0) + np.minimum(excesses.max(axis=0), 0)
-    frequency = variance / (weights[SUM_OF_SQUARES] or 1)
+    frequency = variance / np.maximum(weights[..., SUM_OF_SQUARES], TINY)
     return scores(excess, variance * (1 - frequency), weights)
 
 
@@ -58,7 +59,7 @@ def recurring(frame: Frame, z: Reals, folds: Reals) -> Reals:
     nearest = excesses.sum(axis=1).argmin(axis=0)
     excess = excesses[nearest, :, np.arange(len(z))]
     error = excess.std(axis=1, ddof=1) / math.sqrt(len(folds))
-    t = np.maximum(excess.mean(axis=1), 0) / np.maximum(error, 1e-100)
+    t = np.maximum(excess.mean(axis=1), 0) / np.maximum(error, TINY)
     return np.where(t < LEAST_RECURRENCE, z.clip(-t, t), z)
 
 
@@ -69,10 +70,11 @@ def scores(excess: Reals, variance: Reals, weights: Reals) -> Reals:
     signed root deviance. The step gives it the true kurtosis, and so at least the true skewness. With many
     events the score comes to excess / standard deviation.
     """
-    step = max(1, math.sqrt(weights[SUM_OF_FOURTHS] / (weights[SUM_OF_SQUARES] or 1)))
+    squared_step = weights[..., SUM_OF_FOURTHS] / np.maximum(weights[..., SUM_OF_SQUARES], TINY)
     z = np.zeros(len(excess))
     # Half an event is the correction for continuity.
     at = np.flatnonzero((np.abs(excess) > 0.5) & (variance > 0))
+    step = np.sqrt(np.broadcast_to(squared_step, z.shape)[at].clip(min=1))
     mean = variance[at] / step**2
     ratio = (np.abs(excess[at]) - 0.5) / step / mean
     deviance = 2 * mean * ((1 + ratio) * np.log1p(ratio) - ratio)

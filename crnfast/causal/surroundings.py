@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from crnfast.causal._surroundings import add_surroundings
 from crnfast.causal.gathering import gather, walk_all
 from crnfast.causal.plan import total_windows
 from crnfast.trace import Trace
+from crnfast.trace.stores import BATCH_EVENTS, Events
 from crnfast.trace.walk import Piece, count_windows
 
 Reals = NDArray[np.float64]
@@ -23,7 +25,7 @@ Integers = NDArray[np.int64]
 Finder = Callable[[Piece], tuple[Integers, Integers]]
 
 # As in csrc/surroundings.h.
-NEAR_BEFORE, NEAR_AFTER, FAR, VARIANCE, OBSERVED = range(N_SUMS := 5)
+NEAR_BEFORE, NEAR_AFTER, FAR, OBSERVED, VARIANCE = range(N_SUMS := 5)
 N_WINDOWS, SUM_OF_SQUARES, SUM_OF_FOURTHS = range(N_WEIGHTS := 3)
 
 # Longer flanks are less noisy, and shorter ones follow steeper drift.
@@ -34,10 +36,10 @@ LONGEST_REACH = 1 << 24
 N_FOLDS, USUAL_STRETCHES = 16, 128
 # The weights of a piece should stay in cache, but frames that overlap across its ends should be few.
 PIECE_EVENTS, FRAMES_PER_PIECE = 1 << 15, 32
-# Where few events are weighed, the cache is no concern and longer pieces take fewer calls.
-SPARSE_PIECE_EVENTS = 1 << 18
+# Where few events are weighed, or the sums are far larger than the cache, pieces are longer.
+LONGEST_PIECE_EVENTS, LARGE_SUMS_BYTES = 1 << 23, 1 << 19
 # A step weighs one event for one row. This many are few enough for Ctrl-C to wait for.
-STEPS_PER_BUNDLE = 1 << 24
+STEPS_PER_BUNDLE = 1 << 25
 
 
 class Frame(NamedTuple):
@@ -82,16 +84,22 @@ def stretch_of(traces: Sequence[Trace], frame: Frame) -> int:
 class Sums:
     """`sums` is folds x rows x columns x N_SUMS, and `weights` folds x rows x N_WEIGHTS.
 
-    `columns` gives each event type's column. Without a `stretch` there is one fold.
+    `shape` is the rows and columns, and `columns` gives each event type's column. Without a `stretch`
+    there is one fold.
     """
 
     def __init__(
-        self, frame: Frame, find: Finder, n_rows: int, columns: NDArray[np.uint32], stretch: int | None
+        self,
+        frame: Frame,
+        find: Finder,
+        shape: tuple[int, int],
+        columns: NDArray[np.uint32],
+        stretch: int | None,
     ) -> None:
         self._frame, self._find, self._columns, self._stretch = frame, find, columns, stretch
-        shape = N_FOLDS if stretch else 1, n_rows
-        self.sums = np.zeros((*shape, int(columns.max(initial=0)) + 1, N_SUMS))
-        self.weights = np.zeros((*shape, N_WEIGHTS))
+        n_folds = N_FOLDS if stretch else 1
+        self.sums = np.zeros((n_folds, *shape, N_SUMS))
+        self.weights = np.zeros((n_folds, shape[0], N_WEIGHTS))
 
     def add(self, piece: Piece) -> None:
         stretch, first = self._stretch, 0
@@ -114,24 +122,49 @@ class Sums:
         self.weights += other.weights
 
 
+def piece_events_for(frame: Frame, shape: tuple[int, int], steps_per_event: float) -> int:
+    if 8 * N_SUMS * shape[0] * shape[1] > LARGE_SUMS_BYTES:
+        wanted = min(LONGEST_PIECE_EVENTS, 2 * STEPS_PER_BUNDLE / steps_per_event)
+    else:
+        wanted = min(BATCH_EVENTS, PIECE_EVENTS / steps_per_event)
+    return max(frame.piece_events, int(wanted))
+
+
+@dataclass(frozen=True)
+class Rebatched:
+    """A trace in batches of another size."""
+
+    trace: Trace
+    size: int
+
+    def __len__(self) -> int:
+        return len(self.trace)
+
+    def event_batches(self) -> Iterator[Events]:
+        return (chunk.events for chunk in self.trace.chunks(self.size))
+
+
 def collect(
     new: Callable[[], Sums],
     traces: Sequence[Trace],
     frame: Frame,
     threads: int | None,
+    piece_events: int,
     *,
     steps_per_event: float = 1,
     stride: int = 1,
 ) -> Sums:
     """Sums over all frames that fit. The traces are numbered end to end, each from a multiple of `stride`."""
-    size = max(frame.piece_events, SPARSE_PIECE_EVENTS if steps_per_event < 1 else 0)
+    batched = traces if piece_events <= BATCH_EVENTS else [Rebatched(each, piece_events) for each in traces]
     offsets = [
         0,
         *accumulate(-(-count_windows(len(each), frame.size, 1) // stride) * stride for each in traces),
     ]
 
     def pieces() -> Iterator[tuple[int, Piece]]:
-        for index, piece in walk_all(traces, frame.size, 1, f"comparing responses of {frame.length:,}", size):
+        for index, piece in walk_all(
+            batched, frame.size, 1, f"comparing responses of {frame.length:,}", piece_events
+        ):
             yield index, piece._replace(start=offsets[index] + piece.start)
 
     bundle = min(gathering.BUNDLE_EVENTS, int(STEPS_PER_BUNDLE / steps_per_event) + 1)

@@ -45,6 +45,10 @@ void CRN_SIMD(crn_has_at_least)(const crn_windows *windows, const uint8_t *is_me
         })
         return;
     }
+    if (length == 1 && least == 1) {
+        flag_members(windows, 0, starts, is_member, members, n_members, holds);
+        return;
+    }
     /* A short window's count fits in a byte, and adding it up anew in vectors beats rolling it. */
     _Alignas(64) uint8_t flags[TILE + SHORT] = {0}, fours[TILE + SHORT] = {0}, met[TILE];
     for (size_t first = 0; first < starts; first += TILE) {
