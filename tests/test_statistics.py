@@ -184,6 +184,13 @@ def test_transitions(n_types):
         assert expected == pytest.approx(firsts * seconds / 2999)
 
 
+@pytest.mark.parametrize("n_types", [100, 300])
+def test_transitions_of_a_long_trace(n_types):
+    events = np.random.default_rng(0).integers(0, n_types, 16 * n_types**2 + 12)
+    expected = np.bincount(events[:-1] * n_types + events[1:], minlength=n_types**2).reshape(n_types, -1)
+    assert np.array_equal(cf.Trace(events).transitions().counts, expected)
+
+
 def test_transitions_from_the_last_event_are_unknown():
     np.testing.assert_array_equal(cf.Trace([0, 1]).transitions().probabilities, [[0, 1], [np.nan] * 2])
     assert cf.Trace([]).transitions().counts.shape == (0, 0)

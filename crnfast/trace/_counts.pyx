@@ -33,6 +33,7 @@ cdef enum:
 
 def add_counts(const event_id[::1] events, int64_t[::1] counts):
     cdef int64_t[TABLES][PADDED] tables
+    cdef size_t[TABLES] ids
     cdef Py_ssize_t i, table, done = 0, n = events.shape[0], n_types = counts.shape[0]
     with nogil:
         if event_id is uint8_t:
@@ -48,8 +49,29 @@ def add_counts(const event_id[::1] events, int64_t[::1] counts):
             for table in range(TABLES):
                 for i in range(n_types):
                     counts[i] += tables[table][i]
+        while done + TABLES <= n:
+            for i in range(TABLES):
+                ids[i] = events[done + i]
+            for i in range(TABLES):
+                counts[ids[i]] += 1
+            done += TABLES
         for i in range(done, n):
             counts[events[i]] += 1
+
+
+def add_pairs(const uint16_t[::1] events, size_t n_types, uint32_t[::1] counts):
+    """Counts each event with the next, as a number of two digits."""
+    cdef size_t[TABLES] codes
+    cdef Py_ssize_t i, done = 0, n = events.shape[0] - 1
+    with nogil:
+        while done + TABLES <= n:
+            for i in range(TABLES):
+                codes[i] = events[done + i] * n_types + events[done + i + 1]
+            for i in range(TABLES):
+                counts[codes[i]] += 1
+            done += TABLES
+        for i in range(done, n):
+            counts[events[i] * n_types + events[i + 1]] += 1
 
 
 def add_varieties(events, length, stride, uint32_t[::1] tally, int64_t[::1] counts):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from crnfast._runtime.memory import require_memory
 from crnfast.errors import TooLargeError
 from crnfast.trace._coder import Coder, count_grams, count_in_bytes, used_cells
-from crnfast.trace._counts import add_counts
+from crnfast.trace._counts import add_counts, add_pairs
 from crnfast.trace._key_table import BYTES_PER_KEY, KeyTable, lengthened
 from crnfast.trace.keys import FEWER_KEYS, Coding, Keys, choose_coding, joined
 from crnfast.trace.stores import BATCH_EVENTS, Events
@@ -26,6 +26,8 @@ MOST_CARRIES = 1 << 18
 MOST_BYTES, BYTES_PER_WINDOW, FEW_BYTES = 1 << 27, 16, 1 << 16
 MOST_GRAMS = 1 << 16
 MOST_WINDOWS_PER_GRAM = 4
+# Pairs are worth a larger table, and are the only grams that wider ids have.
+MOST_PAIRS, WINDOWS_PER_PAIR = 1 << 18, 16
 # A table of grams must be filled this many times over to repay adding it up.
 WINDOWS_PER_CELL = 64
 
@@ -156,7 +158,10 @@ class GramCounter:
             self._sum_up()
         self._unsummed += piece.n_windows
         n, base, per_gram = self._coding.n, self._coding.n_types, self._per_gram
-        count_grams(piece.events, n + per_gram - 1, per_gram, base, self._grams)
+        if self._coding.dtype == np.uint8:
+            count_grams(piece.events, n + per_gram - 1, per_gram, base, self._grams)
+        else:
+            add_pairs(piece.events, base, self._grams)
         if rest := piece.n_windows % per_gram:
             count_grams(piece.events[piece.n_windows - rest :], n, 1, base, self._left_over)
 
@@ -201,6 +206,9 @@ def new_counter(coding: Coding, stride: int, n_windows: int) -> Counter:
         for per_gram in range(MOST_WINDOWS_PER_GRAM, 0, -1):
             if coding.n_types ** (coding.n + per_gram - 1) <= most_grams:
                 return GramCounter(coding, per_gram)
+    is_pair = (coding.n, coding.view, stride) == (2, "sequence", 1)
+    if is_pair and coding.n_types**2 <= min(MOST_PAIRS, n_windows // WINDOWS_PER_PAIR):
+        return GramCounter(coding, 1)
     if suits_bytes(coding, n_windows):
         with suppress(TooLargeError):  # The keys that occur may still fit.
             return ByteCounter(coding)
