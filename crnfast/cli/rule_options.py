@@ -10,7 +10,7 @@ from crnfast.rules.generation import DEFAULT_LIMITS
 
 def add_limits(parser: argparse.ArgumentParser) -> None:
     limits = parser.add_argument_group("limits past which network generation fails")
-    for name, counted in ("species", "species"), ("size", "molecules and sites in all reactions' products"):
+    for name, counted in ("species", "species"), ("size", "molecules and sites handled in all"):
         default = getattr(DEFAULT_LIMITS, f"max_{name}")
         limits.add_argument(
             f"--max-{name}", type=float, default=default, metavar="N", help=f"{counted} (default {default:,})"

@@ -2,7 +2,6 @@
 
 from crnfast._runtime.files import AnyPath, as_path, file_errors
 from crnfast.errors import UnsupportedError
-from crnfast.io.bngl import read_bngl
 from crnfast.io.net import read_net
 from crnfast.io.net_writer import write_net
 from crnfast.model import Network
@@ -31,5 +30,7 @@ def load(path: AnyPath) -> Network | RuleModel:
         cause = UNSUPPORTED.get(suffix, "unknown format; a model's name must end in .bngl or .net")
         raise UnsupportedError(f"cannot load {file}: {cause}")
     if suffix == ".bngl":
+        from crnfast.io.bngl import read_bngl
+
         return RuleModel(read_bngl(text, str(file)))
     return Network.from_definition(read_net(text, str(file)))

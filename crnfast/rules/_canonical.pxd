@@ -10,6 +10,7 @@ cdef class Labeller:
     cdef const Slot* slots
     cdef Buffer _integers, _colours, _forms, _seen
     cdef int64_t _work
+    cdef int64_t searched  # The nodes that the last call passed over again, to break ties.
 
     # Of the complex in hand.
     cdef const Node* _nodes

@@ -35,6 +35,7 @@ cdef class Labeller:
         self._trial = self._best + n
         cdef uint64_t* colours = <uint64_t*>self._colours.room(n * sizeof(uint64_t))
         self._peel(colours)
+        self.searched = 0
         cdef int32_t tied
         if self._choices(colours, NONE, &root) == 1 and not self._choices(colours, root, &tied):
             self._write(colours, root, self._best)
@@ -148,7 +149,8 @@ cdef class Labeller:
                 cell = (cell + 1) & mask
             n_distinct += not seen[cell]
             seen[cell] = here
-        pace(&self._work, self._size)
+        self.searched += n
+        pace(&self._work, n)
         return n_distinct
 
     cdef uint64_t _search(self, Py_ssize_t level, int32_t root, bint first_only) except? 0 nogil:
@@ -180,6 +182,7 @@ cdef class Labeller:
         colours += (level + 1) * n
         memcpy(colours, colours - n, n * sizeof(uint64_t))
         colours[node] = mix(colours[node] + level + 1)
+        self.searched += self._size
         pace(&self._work, n)
         return self._search(level + 1, node if root == NONE else root, first_only)
 

@@ -37,7 +37,7 @@ cdef class Generator:
     cdef Rewriter _rewriter
     cdef const int32_t* _code
     cdef list _rules, _matches
-    cdef Catalogue _shapes, _variants, _reactions
+    cdef Catalogue _shapes, _variants, _reactions, _centres
     cdef Buffer _counts, _choices, _shape, _variant, _tally, _match
     cdef object _max_stoich
     cdef const int32_t* _most  # For each slot, or NULL.
@@ -55,6 +55,7 @@ cdef class Generator:
             for rule in rules
         ]
         self._shapes, self._variants, self._reactions = Catalogue(), Catalogue(), Catalogue()
+        self._centres = Catalogue()
         self._counts, self._choices, self._shape = Buffer(), Buffer(), Buffer()
         self._variant, self._tally, self._match = Buffer(), Buffer(), Buffer()
         self._max_agg, self._max_species, self._max_size = max_agg, max_species, max_size
@@ -117,24 +118,26 @@ cdef class Generator:
         cdef const int32_t* centre = self._code + reactant.centre
         cdef Graph graph = self._species.graph(species)
         cdef Search search
-        cdef Py_ssize_t at, start = choice.end
+        cdef int32_t i, n_found = 0
         cdef int32_t* match
         self._species.prepare(&search, reactant.plan, graph, NONE)
-        search.image = <int32_t*>self._match.room(choice.n_steps * sizeof(int32_t))
+        search.image = <int32_t*>self._match.room(2 * choice.n_steps * sizeof(int32_t))
+        cdef int32_t* changed = search.image + choice.n_steps
         pace(search.work, graph.size)
         cdef bint found = first_match(&search) and self._passes(&reactant.filters, graph)
+        if found:
+            self._centres.clear()
         while found:
-            at = start
-            match = <int32_t*>(<Buffer>choice.matches).data
-            while at < choice.end and not _agree(match + at + 1, search.image, centre):
-                at += choice.width
-            pace(search.work, (at - start) // choice.width)
-            if at == choice.end:
+            for i in range(centre[0]):
+                changed[i] = search.image[centre[i + 1]]
+            if self._centres.add(changed, centre[0] * sizeof(int32_t)) == n_found:
+                n_found += 1
                 match = <int32_t*>(<Buffer>choice.matches).grow(choice.width * sizeof(int32_t))
                 match[0] = species
                 memcpy(match + 1, search.image, choice.n_steps * sizeof(int32_t))
                 self._count(self._code + reactant.counted, graph, search.image, match + 1 + choice.n_steps)
                 choice.end += choice.width
+                self._spend(choice.width // 2)
             found = centre[0] and next_match(&search, centre[centre[0]])
         return 0
 
@@ -195,6 +198,7 @@ cdef class Generator:
             self._rewriter.add_reactant(self._species.graph(match[0]), match + 1, choices[r].n_steps)
             self._shape.push(~match[0])
         pace(&self._species.work, self._rewriter.n_nodes)
+        self._spend(self._rewriter.n_nodes)
         if not self._rewriter.apply(rule):
             return 0
         n_pieces = self._rewriter.split(rule)
@@ -226,30 +230,40 @@ cdef class Generator:
     cdef int _add_product(self, const Rule* rule, int32_t piece, int32_t site) except -1 nogil:
         """Says whether the rule and the bounds allow this piece."""
         cdef const Product* product = NULL
-        cdef int32_t species, home = NOWHERE
+        cdef int32_t species, n_known, home = NOWHERE
         cdef Graph form
         if piece < self._code[rule.products]:
             product = <const Product*>(self._code + self._code[rule.products + 1 + piece])
             if not self._rewriter.is_whole(product):
                 return False
         if not self._within_bounds(piece):
+            self._size -= self._rewriter.n_nodes  # A bounded network may turn away most pairs.
             return False
         if self._species.has_compartments:
             home = self._rewriter.locate(piece, product.compartment if product else NOWHERE, site)
             if home == NONE:
                 return False
         self._species.form_of(piece, home, &form)
+        self._spend(self._species.labeller.searched)
         if product and not self._passes(&product.filters, form):
             return False
         if not self._probing:
+            n_known = self._species.forms.count
             species = self._species.add(form)
-            self._size += form.size
-            if species >= self._max_species or self._size > self._max_size:
+            self._spend(form.size if species == n_known else 0)
+            if species >= self._max_species:
                 with gil:
-                    raise TooLargeError("max_species" if species >= self._max_species else "max_size")
+                    raise TooLargeError("max_species")
             if not (product and product.filters.fixed):
                 self._shape.push(species)
         return True
+
+    cdef int _spend(self, int64_t n_nodes) except -1 nogil:
+        self._size += n_nodes
+        if self._size > self._max_size:
+            with gil:
+                raise TooLargeError("max_size")
+        return 0
 
     cdef bint _within_bounds(self, int32_t piece) noexcept nogil:
         cdef const int32_t* molecules
@@ -291,26 +305,18 @@ cdef class Generator:
         r = self._reactions.add(pair, sizeof(pair))
         if r * sizeof(int64_t) == <size_t>self._counts.size:
             (<int64_t*>self._counts.grow(sizeof(int64_t)))[0] = 0
-            self._size += REACTION_SIZE
+            self._spend(REACTION_SIZE)
         (<int64_t*>self._counts.data)[r] += 1
         return 0
 
 
-# Apart from its products, a reaction takes about as much time and memory as this many nodes.
+# Apart from its molecules, a reaction takes about as much time and memory as this many nodes.
 cdef enum:
     REACTION_SIZE = 10
 
 
 cdef inline const int32_t* _current(const Choice* choice) noexcept nogil:
     return <const int32_t*>(<Buffer>choice.matches).data + choice.current
-
-
-cdef inline bint _agree(const int32_t* a, const int32_t* b, const int32_t* steps) noexcept nogil:
-    cdef int32_t i
-    for i in range(1, steps[0] + 1):
-        if a[steps[i]] != b[steps[i]]:
-            return False
-    return True
 
 
 cdef inline void _sort(int32_t* items, int32_t n, int32_t direction) noexcept nogil:

@@ -15,7 +15,7 @@ cdef class SpeciesTable:
     cdef const Slot* slots
     cdef bint has_compartments
     cdef Rewriter rewriter
-    cdef Labeller _labeller
+    cdef Labeller labeller
     cdef Catalogue forms
     cdef Buffer _homes, _image
     cdef int64_t work

@@ -25,10 +25,10 @@ ctypedef struct Span:
 cdef class SpeciesTable:
     def __init__(self, code, slots, compartments):
         self._arrays = code, slots, compartments
-        self.rewriter, self._labeller, self.forms = Rewriter(), Labeller(), Catalogue()
+        self.rewriter, self.labeller, self.forms = Rewriter(), Labeller(), Catalogue()
         self._homes, self._image = Buffer(), Buffer()
         self.code = self.rewriter.code = integers(code)
-        self.slots = self.rewriter.slots = self._labeller.slots = <const Slot*>integers(slots)
+        self.slots = self.rewriter.slots = self.labeller.slots = <const Slot*>integers(slots)
         self.rewriter.compartments = <const Compartment*>integers(compartments)
         self.has_compartments = len(compartments) > 1
 
@@ -103,8 +103,8 @@ cdef class SpeciesTable:
         """The canonical form of one of the rewriter's pieces."""
         cdef const int32_t* molecules
         cdef int32_t n = self.rewriter.piece(piece, &molecules)
-        form.nodes = self._labeller.label(self.rewriter.nodes, self.rewriter.n_nodes, molecules, n)
-        form.size, form.compartment = self._labeller._size, home
+        form.nodes = self.labeller.label(self.rewriter.nodes, self.rewriter.n_nodes, molecules, n)
+        form.size, form.compartment = self.labeller._size, home
         return 0
 
     cdef int32_t add(self, Graph form) except -1 nogil:

@@ -18,6 +18,7 @@ cdef class Catalogue:
     cdef readonly int32_t count
     cdef uint64_t _mask
 
+    cdef int clear(self) except -1 nogil
     cdef int32_t add(self, const void* item, Py_ssize_t n_bytes) except -1 nogil
     cdef const void* item(self, int32_t index) noexcept nogil
     cdef Py_ssize_t length(self, int32_t index) noexcept nogil

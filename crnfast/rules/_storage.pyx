@@ -53,9 +53,14 @@ cdef class Catalogue:
 
     def __cinit__(self):
         self._items, self._starts, self._cells = Buffer(), Buffer(), Buffer()
+        self.clear()
+
+    cdef int clear(self) except -1 nogil:
+        self._items.size = self._starts.size = self.count = 0
         (<int64_t*>self._starts.grow(8))[0] = 0
-        self._mask = 63
-        memset(self._cells.grow(64 * sizeof(Cell)), 0, 64 * sizeof(Cell))
+        self._mask = 15
+        memset(self._cells.room(16 * sizeof(Cell)), 0, 16 * sizeof(Cell))
+        return 0
 
     cdef int32_t add(self, const void* item, Py_ssize_t n_bytes) except -1 nogil:
         cdef uint32_t hashed = <uint32_t>hash_of(<const char*>item, n_bytes)

@@ -14,6 +14,7 @@ from crnfast.rules._generation import Generator
 from crnfast.rules._species import SpeciesTable
 from crnfast.rules.compiled import CompiledRules
 from crnfast.rules.definition import Bounds
+from crnfast.rules.symmetry import rule_symmetry
 
 UNBOUNDED = 2**31 - 1
 
@@ -22,7 +23,7 @@ class Limits(NamedTuple):
     """Past these, generation fails."""
 
     max_species: int = 100_000
-    max_size: int = 50_000_000
+    max_size: int = 100_000_000
 
 
 DEFAULT_LIMITS = Limits()
@@ -110,7 +111,10 @@ def expand(compiled: CompiledRules, bounds: Bounds, limits: Limits) -> Expansion
     shapes, (start, items), shape, variant, counts = generator.results()
     variants = _variants(compiled, start[:-1], items)
     rule = items[start[:-1]][variant]
-    factor = counts / np.array([each.symmetry for each in compiled.rules], np.float64)[rule]
+    symmetry = np.ones(len(rules))
+    for r in {each.rule for each in variants}:
+        symmetry[r] = rule_symmetry(rules[r], compiled.rules[r].changes)
+    factor = counts / symmetry[rule]
     names = tuple([each.name for each in rules])
     expansion = Expansion(table, truncated, *shapes, variants, names, shape, variant, rule, factor)
     if any(each.priority for each in rules):

@@ -120,8 +120,8 @@ class RuleModel:
         `max_stoich` those of each named type. They default to those of the file's `generate_network`, and
         `math.inf` lifts one. If they leave anything out, the network is `truncated` and a warning says so.
 
-        Past `max_species`, or past `max_size` molecules and sites in the products of all the reactions
-        together, the call raises TooLargeError.
+        Past `max_species`, or once it has handled `max_size` molecules and sites in applying rules, the call
+        raises TooLargeError.
         """
         given = self.definition.bounds
         bounds = Bounds(

@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 from crnfast.errors import ModelError
 from crnfast.rules._rewriting import Edit, Unmapped
-from crnfast.rules.changes import Part, changes_of
+from crnfast.rules.changes import Changes, Part, changes_of
 from crnfast.rules.counting import Counter
 from crnfast.rules.definition import Rule, Side
 from crnfast.rules.molecule_types import STEPS
 from crnfast.rules.program import NONE, Program
-from crnfast.rules.symmetry import rule_symmetry
 
 
 class CompiledRule(NamedTuple):
     position: int
-    symmetry: int
+    changes: Changes
 
 
 def compile_rule(
@@ -27,7 +26,7 @@ def compile_rule(
     new_nodes = compiler.new_nodes()
     lists = map(program.list_of, (reactants, new_nodes, compiler.edits(), compiler.products()))
     position = program.record(*lists, ordered, rule.delete_molecules)
-    return CompiledRule(position, rule_symmetry(rule, compiler.changes))
+    return CompiledRule(position, compiler.changes)
 
 
 class _Compiler:

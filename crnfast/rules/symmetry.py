@@ -1,11 +1,13 @@
 """The symmetries of rules and patterns, by which their matches count the same event more than once."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable
 
 from crnfast.rules.changes import Changes, Part, bonds_of
 from crnfast.rules.definition import Rule
 from crnfast.rules.patterns import ANY_STATE, PORT, WILDCARDS, Pattern, Site
+
+# What a molecule or a site becomes, and the site that it is then bound to.
+Fate = Callable[[Part], tuple[Hashable, Part | None]]
 
 
 def rule_symmetry(rule: Rule, changes: Changes) -> int:
@@ -15,105 +17,96 @@ def rule_symmetry(rule: Rule, changes: Changes) -> int:
     a whole pattern's compartment, or of `include` and `exclude`.
     """
     reactants, products = rule.reactants.patterns, rule.products.patterns
-    if _is_rigid(reactants):
-        return 1
     centre = changes.centre()
     touched = {part[0] for part in centre}
     centre += [(p,) for p in range(len(reactants)) if p not in touched]
-    new_bonds = bonds_of(products)
+    if not any(_has_namesake(reactants, centre, part) for part in centre):
+        return 1
+    successors, origins, new_bonds = changes.successors, changes.origins, bonds_of(products)
 
     def fate(part: Part) -> tuple[Hashable, Part | None]:
-        """What the part becomes, and the reactant site that it is then bound to."""
-        later = changes.successors.get(part)
-        if later is None:
-            return None, None
+        if (later := successors.get(part)) is None:
+            return part in changes.deleted, None
         molecule = products[later[0]].molecules[later[1]]
         if len(part) == 2:
             return molecule.compartment, None
         partner = new_bonds.get(later)
-        old_partner = partner and changes.origins.get(partner)
+        old_partner = partner and origins.get(partner)
         # New molecules stay in place, so what joins or enters them is told apart by where.
-        home = None if later[:2] in changes.origins else later[:2]
+        home = None if later[:2] in origins else later[:2]
         return (_look(molecule.sites[later[2]]), home, None if old_partner else partner), old_partner
 
-    graph = _Graph(reactants, {part for part in centre if len(part) == 1})
-    for part in graph.colours:
-        outcome, partner = fate(part) if len(part) > 1 else (part in changes.deleted, None)
-        graph.colours[part] = graph.colours[part], outcome
-        graph.links[part].append(partner)
-    return graph.placements(centre)
+    return _Graph(reactants, centre, fate).placements()
 
 
 def pattern_symmetry(pattern: Pattern) -> int:
     """The number of a pattern's automorphisms."""
-    if _is_rigid((pattern,)):
-        return 1
-    graph = _Graph((pattern,), set())
-    free_ports = {
-        (0, m, s)
-        for m, molecule in enumerate(pattern.molecules)
-        for s, site in enumerate(molecule.sites)
-        if site.name.endswith(PORT) and (m, s) not in pattern.partners
-    }
-    return graph.placements([part for part in graph.colours if part not in free_ports])
+    parts: list[Part] = []
+    for m, molecule in enumerate(pattern.molecules):
+        ordered = [not site.name.endswith(PORT) for site in molecule.sites]
+        parts += [(0, m), *((0, m, s) for s, counts in enumerate(ordered) if counts)]
+    return _Graph((pattern,), parts, lambda part: (None, None)).placements()
 
 
-def _is_rigid(patterns: tuple[Pattern, ...]) -> bool:
-    molecules = [molecule for pattern in patterns for molecule in pattern.molecules]
-    kinds = {(each.name, frozenset([site.name for site in each.sites])) for each in molecules}
-    return len(kinds) == len(molecules) and (
-        sum(len(names) for _, names in kinds) == sum(len(each.sites) for each in molecules)
-    )
+def _has_namesake(patterns: tuple[Pattern, ...], centre: list[Part], part: Part) -> bool:
+    """Whether a symmetry could have anywhere to move this part. In most rules it has not."""
+    if len(part) == 1:
+        return any(len(other) == 1 and other != part for other in centre)
+    name, sites, _, _ = patterns[part[0]].molecules[part[1]]
+    if len(part) == 3 and [site.name for site in sites].count(sites[part[2]].name) > 1:
+        return True
+    return [molecule.name for pattern in patterns for molecule in pattern.molecules].count(name) > 1
 
 
 def _look(site: Site) -> Hashable:
-    bond = "wild" if site.bond in WILDCARDS else bool(site.bond)
-    return site.name, "" if site.state == ANY_STATE else site.state, bond
+    name, state, bond, _ = site
+    return name, "" if state == ANY_STATE else state, "wild" if bond in WILDCARDS else bool(bond)
 
 
 class _Graph:
-    """Parts with colours. Each links to the part that holds it, and to those that it is bound to."""
+    """Parts with colours. Each links to the part that holds it, and to the sites that it is bound to.
 
-    def __init__(self, patterns: tuple[Pattern, ...], wholes: set[Part]) -> None:
-        self.colours: dict[Part, Hashable] = dict.fromkeys(wholes)
-        self.links: dict[Part, list[Part | None]] = {part: [None, None] for part in wholes}
+    A molecule's colour covers those of its sites, so a site with no bond is a node only if it is `placed`.
+    """
+
+    def __init__(self, patterns: tuple[Pattern, ...], placed: Collection[Part], fate: Fate) -> None:
+        self._placed = dict.fromkeys(placed)
+        self._colours: dict[Part, Hashable] = {}
+        self._links: dict[Part, tuple[Part | None, ...]] = {}
         bonds = bonds_of(patterns)
+        ids: dict[Hashable, int] = {}
         for p, pattern in enumerate(patterns):
+            whole = (p,) if (p,) in self._placed else None
+            held = []
             for m, molecule in enumerate(pattern.molecules):
-                self.colours[p, m] = molecule.name, molecule.compartment
-                self.links[p, m] = [(p,) if (p,) in wholes else None, None]
+                sites, nodes = [], []
                 for s, site in enumerate(molecule.sites):
-                    self.colours[p, m, s] = _look(site)
-                    self.links[p, m, s] = [(p, m), bonds.get((p, m, s))]
-
-    def placements(self, parts: Iterable[Part]) -> int:
-        """How many images these parts have, taken together, under the graph's automorphisms."""
-        self._refine()
+                    outcome, later_partner = fate(part := (p, m, s))
+                    sites.append(ids.setdefault((_look(site), outcome), len(ids)))
+                    if later_partner or part in bonds or part in self._placed:
+                        self._links[part] = (p, m), bonds.get(part), later_partner
+                        nodes.append(part)
+                looks = molecule.name, molecule.compartment, fate((p, m))[0], *sorted(sites)
+                held.append(ids.setdefault(looks, len(ids)))
+                self._colours |= {(p, m): held[-1], **{part: (held[-1], sites[part[2]]) for part in nodes}}
+                self._links[p, m] = (whole,)
+            if whole:
+                self._colours[whole], self._links[whole] = ("whole", fate(whole)[0], *sorted(held)), (None,)
         self._alike: dict[Hashable, list[Part]] = {}
-        for part, colour in self.colours.items():
-            self._alike.setdefault(colour, []).append(part)
-        # Free sites need no search: molecules of one colour have the same ones.
-        self._searched = [part for part, links in self.links.items() if len(part) < 3 or any(links[1:])]
+        for node, colour in self._colours.items():
+            self._alike.setdefault(colour, []).append(node)
+
+    def placements(self) -> int:
+        """How many images the placed parts have, taken together, under the graph's automorphisms."""
         fixed: dict[Part, Part] = {}
         total = 1
-        for part in parts:
-            others = [each for each in self._alike[self.colours[part]] if each != part]
-            total *= 1 + sum(self._extends(self._mapped(fixed, part, each)) for each in others)
-            fixed = self._mapped(fixed, part, part) or fixed
+        for part in self._placed:
+            if part not in fixed and len(alike := self._alike[self._colours[part]]) > 1:
+                total *= 1 + sum(
+                    self._extends(self._mapped(fixed, part, each)) for each in alike if each != part
+                )
+                fixed = self._mapped(fixed, part, part) or fixed
         return total
-
-    def _refine(self) -> None:
-        """Colours each part by what it holds, and then by what holds it."""
-        held: dict[Part, Counter[Hashable]] = {}
-        ids: dict[Hashable, int] = {}
-        for part in sorted(self.colours, key=len, reverse=True):
-            contents = frozenset(held[part].items()) if part in held else None
-            self.colours[part] = colour = ids.setdefault((self.colours[part], contents), len(ids))
-            if holder := self.links[part][0]:
-                held.setdefault(holder, Counter())[colour] += 1
-        for part in sorted(self.colours, key=len):
-            if holder := self.links[part][0]:
-                self.colours[part] = self.colours[part], self.colours[holder]
 
     def _mapped(self, images: dict[Part, Part], part: Part, image: Part) -> dict[Part, Part] | None:
         """`images` with one more, and all that its links then force. None if they conflict."""
@@ -121,28 +114,30 @@ class _Graph:
         pending: list[tuple[Part | None, Part | None]] = [(part, image)]
         for a, b in pending:
             if a is None or b is None or a in images:
-                if (a and images.get(a, a)) != b:
+                if (a and images.get(a, ())) != b:
                     return None
-            elif b in taken or self.colours[a] != self.colours[b]:
+            elif b in taken or self._colours[a] != self._colours[b]:
                 return None
             else:
                 images[a] = b
                 taken.add(b)
-                pending += zip(self.links[a], self.links[b], strict=True)
+                pending += zip(self._links[a], self._links[b], strict=True)
         return images
 
     def _extends(self, start: dict[Part, Part] | None) -> bool:
-        """Whether these images are part of an automorphism."""
-        stack = [] if start is None else [start]
+        """Whether these images are part of an automorphism. Sites with no bond always find one."""
+        searched = (
+            [part for part, links in self._links.items() if len(part) < 3 or any(links[1:])] if start else []
+        )
+        stack = [start] if start else []
         while stack:
             images = stack.pop()
-            left = [part for part in self._searched if part not in images]
-            if not left:
+            if not (left := [part for part in searched if part not in images]):
                 return True
-            part = next((each for each in left if self.links[each][0] in images), left[0])
-            holder = self.links[part][0]
-            for image in self._alike[self.colours[part]]:
-                fits = holder not in images or images[holder] == self.links[image][0]
+            part = next((each for each in left if self._links[each][0] in images), left[0])
+            holder = self._links[part][0]
+            for image in self._alike[self._colours[part]]:
+                fits = holder not in images or images[holder] == self._links[image][0]
                 if fits and (extended := self._mapped(images, part, image)):
                     stack.append(extended)
         return False
