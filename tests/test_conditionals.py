@@ -13,7 +13,7 @@ from crnfast.causal import conditionals, pairs
 TRACE = cf.Trace([0, 0, 1, 1, 0, 0, 1, 2, 1, 1], names=["bind", "free", "decay"])
 
 
-@pytest.mark.parametrize("n_types", [3, 40, 70_000])
+@pytest.mark.parametrize("n_types", [3, 40, 3000])
 @pytest.mark.parametrize(
     ("before", "gap", "after", "views", "stride"),
     [

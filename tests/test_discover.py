@@ -7,6 +7,7 @@ from naive_causal import always_use_threads
 
 import crnfast as cf
 from crnfast.causal import at_least, discover, discovery, followers, query
+from crnfast.trace.trace import assemble
 
 
 def found_pairs(statements):
@@ -70,15 +71,35 @@ def test_a_statement_is_its_query_against_its_baseline(trace):
     )
     assert best.pvalue == pytest.approx(5 * baseline.pvalue[6], abs=0)
     assert best.qvalue == pytest.approx(best.pvalue * found.n_tests, abs=0)
-    assert [each.qvalue for each in found] == sorted(each.qvalue for each in found)
     assert str(best).startswith(f"After bind, the next 5 events held {best.observed:.3g} of free on average")
     assert f"% more often ({best.support:,} cases, q " in str(found).splitlines()[1]
     assert found.to_columns(1)["statement"] == [best.sentence]
 
 
+def test_a_strong_effect_of_a_rare_cause_ranks_above_a_faint_one_of_a_common_cause():
+    random = np.random.default_rng(4)
+    events = planted(random, random.choice(4, 200_000, p=[0.4, 0.3, 0.299, 0.001]), 0, 1, 0.15, [1])
+    found = discover(cf.Trace(planted(random, events, 3, 2, 1, [1])), clusters=[])
+    assert (found[0].cause, found[0].effect) == (("3",), ("2",))
+    assert max(found, key=lambda each: each.z).cause == ("0",)
+
+
 def test_a_cluster_does_not_repeat_its_member(trace):
     found = discover(trace, clusters=[["bind", "a"], ["free", "h"]])
     assert [(each.cause, each.effect) for each in found if each.z > 0] == [(("bind",), ("free",))]
+
+
+def test_reactions_are_grouped_by_rule_and_clusters_keep_their_meaning(trace):
+    header = trace._header._replace(rules=("x", "x", "x", "y", "y", "binding", "release", "z"))
+    ruled = assemble(trace._store, header, trace._ending, None)
+    assert discover(ruled, within=5)[0][:2] == (("binding",), ("release",))
+    assert discover(ruled, within=5, by_rule=False)[0][:2] == (("bind",), ("free",))
+    by_name = discover(ruled, within=5, clusters=[["x", "y", "z"]])
+    assert ("x", "y", "z") in [tuple(sorted(each.effect)) for each in by_name]
+    assert discover(ruled, within=5, clusters=[[0, 1, 2, 3, 4, 7]]) == by_name
+    assert discover(ruled, within=5, clusters=ruled.by_rule().clusters([[0, 1, 4]])) == by_name
+    with pytest.raises(cf.Error, match="the rule 'x' is in two clusters"):
+        discover(ruled, clusters=[[0, 5], [1, 6]])
 
 
 def test_files_threads_and_passes_change_nothing(trace, monkeypatch, tmp_path):

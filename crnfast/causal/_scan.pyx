@@ -90,10 +90,10 @@ cdef inline bint has_fresh_marks(
     const uint32_t* numbers, const uint8_t* marks, const uint8_t* key_marks
 ) noexcept nogil:
     cdef int i
-    cdef uint8_t fresh = 0
     for i in range(RUN):
-        fresh |= marks[i] & ~key_marks[numbers[i]]
-    return fresh != 0
+        if marks[i] & ~key_marks[numbers[i]]:
+            return True
+    return False
 
 
 def may_widen(events, length, minimum, maximum):

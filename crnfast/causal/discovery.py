@@ -15,9 +15,10 @@ from crnfast.causal.statements import Discoveries, Statement
 from crnfast.causal.surroundings import Frame, Integers, Reals, default_reach
 from crnfast.errors import ArgumentError
 from crnfast.trace import Trace
-from crnfast.trace.clusters import checked_method, cluster_edges, frequency_order
+from crnfast.trace.clusters import Clusters, checked_method, cluster_edges, frequency_order
 from crnfast.trace.clusters import clusters as given_clusters
 from crnfast.trace.histogram import counted
+from crnfast.trace.naming import group_by_rule
 from crnfast.trace.threads import checked_threads
 
 # Rarer rules could hardly pass, and would raise the bar for all the others.
@@ -43,7 +44,8 @@ def discover(
     length in `within`. On average at most the share `fdr` of the statements is due to chance. In very long
     traces the commonest causes are sampled, by `seed`, unless `exhaustive`.
     """
-    listed = [trace.by_rule() if by_rule else trace for trace in checked_traces(traces)]
+    given = checked_traces(traces)
+    listed = checked_traces([trace.by_rule() for trace in given]) if by_rule else given
     fdr, seed, threads = finite_number("fdr", fdr), whole_number("seed", seed), checked_threads(threads)
     if not 0 < fdr < 1:
         raise ArgumentError(f"fdr is a share between 0 and 1, such as 0.05, not {fdr:g}")
@@ -52,7 +54,7 @@ def discover(
     for trace in listed:
         counts[: trace.n_types] += trace.counts
     groups = _groups(
-        counts, _automatic(counts) if clusters is None else given_clusters(widest(listed), clusters)
+        counts, _automatic(counts) if clusters is None else _given(widest(given), widest(listed), clusters)
     )
     frames, notes = _frames(listed, within)
     if not frames or not len(groups):
@@ -82,7 +84,10 @@ def _passing(scans: Sequence[Followers], groups: Groups, fdr: float) -> tuple[Te
         own = (scan.recurrent(tests[tests["within"] == scan.frame.length]) for scan in scans)
         return np.concatenate([tests[:0], *chain.from_iterable(own)])
 
-    least_z = -NormalDist().inv_cdf(max(fdr / len(scans) / 2, 1e-300))
+    # The z-scores below which no test can pass, and above which each passes whatever the others.
+    least_z, sure_z = (
+        -NormalDist().inv_cdf(max(fdr / len(scans) / 2 / n, 1e-300)) for n in (1, len(groups) ** 2)
+    )
     # The later steps only weaken or drop tests, so they need see none that fails here.
     hopeful = adjusted(np.concatenate([tests for scan in scans for tests in scan.tests(least_z)]))[0]
     hopeful = _by_evidence(hopeful)
@@ -91,7 +96,10 @@ def _passing(scans: Sequence[Followers], groups: Groups, fdr: float) -> tuple[Te
     # A pair's other lengths matter only if its best does not recur.
     is_open = np.isin(_pairs(hopeful), _pairs(best[np.abs(best["z"]) < LEAST_RECURRENCE]))
     tests = _by_evidence(np.concatenate([best, recurrent(hopeful[is_open & ~is_best])]))
-    return adjusted(_without_repeats(tests[_is_first_of_pair(tests)], groups))
+    tests = tests[_is_first_of_pair(tests)]
+    # By evidence alone, faint echoes of a common event would come before strong effects of a rare one.
+    strength = np.maximum(np.abs(tests["z"]) - sure_z, 0) ** 2 / tests["support"]
+    return adjusted(_without_repeats(tests[np.argsort(-strength, kind="stable")], groups))
 
 
 def _groups(counts: Integers, clusters: Iterable[list[int]]) -> Groups:
@@ -107,6 +115,18 @@ def _automatic(counts: Integers) -> list[list[int]]:
     order = frequency_order(counts)
     edges = cluster_edges(counts[order], *checked_method("gap", None))
     return [cluster.tolist() for cluster in np.split(order, edges[1:-1])]
+
+
+def _given(trace: Trace, scanned: Trace, clusters: Iterable[Iterable[int | str]]) -> list[list[int]]:
+    """Ids are those of the caller's `trace`, which the `scanned` one may have grouped by rule."""
+    if scanned is trace or trace.rules is None:
+        return given_clusters(trace, clusters)
+    members = given_clusters(trace, clusters.names if isinstance(clusters, Clusters) else clusters)
+    _, labels = group_by_rule(trace.names, trace.rules)
+    try:
+        return given_clusters(scanned, [labels[each] for each in members])
+    except ArgumentError as error:
+        raise ArgumentError(f"the rule {error}; keep its reactions together, or pass by_rule=False") from None
 
 
 def _frames(traces: Sequence[Trace], within: int | Iterable[int]) -> tuple[list[Frame], list[str]]:
@@ -141,7 +161,7 @@ def _by_evidence(tests: Tests) -> Tests:
 
 
 def _pairs(tests: Tests) -> Integers:
-    return tests["cause"] << 32 | tests["effect"]
+    return np.asarray(tests["cause"] << 32 | tests["effect"])
 
 
 def _is_first_of_pair(tests: Tests) -> NDArray[np.bool_]:

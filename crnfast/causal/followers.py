@@ -13,6 +13,7 @@ from crnfast.causal.surroundings import (
     N_SUMS,
     N_WINDOWS,
     OBSERVED,
+    STEPS_PER_BUNDLE,
     SUM_OF_SQUARES,
     Frame,
     Integers,
@@ -87,14 +88,19 @@ class Followers:
         )
         self.shares = np.ones(len(steps)) if exhaustive else _affordable_shares(steps)
         self._steps_per_event = steps * self.shares / n_events
+        # Ctrl-C waits for a piece, in which each cause may take a step for each event.
+        self._most_causes = max(1, 2 * STEPS_PER_BUNDLE // frame.piece_events)
 
     def tests(self, least_z: float) -> Iterator[Tests]:
         """The pairs of groups whose z-score, before any check that it recurs, is `least_z` or beyond."""
         n_bytes = min(BYTES_PER_PASS, max(LEAST_BYTES_PER_PASS, BYTES_PER_EVENT * self._n_events))
-        per_pass = max(1, n_bytes // (8 * N_SUMS * len(self._groups)))
+        per_pass = max(1, min(self._most_causes, n_bytes // (8 * N_SUMS * len(self._groups))))
         kinds = np.split(np.arange(len(self._groups)), [self._groups.n_rules])
         passes = [kind[at : at + per_pass] for kind in kinds for at in range(0, len(kind), per_pass)]
-        is_short = self._n_events <= SHORT_EVENTS and len(passes) > len(kinds)
+        most_steps = self._n_events * max(self._steps_per_event[causes].sum() for causes in passes)
+        is_short = (
+            len(passes) > len(kinds) and self._n_events <= SHORT_EVENTS and most_steps <= 2 * STEPS_PER_BUNDLE
+        )
         across, inside = (self._threads, 1) if is_short else (1, self._threads)
         return in_order(lambda causes: self._tests_of(causes, least_z, inside), passes, across)
 
@@ -131,6 +137,7 @@ class Followers:
         effects: set[int] = set()
         for own in np.split(tests, np.flatnonzero(np.diff(tests["cause"])) + 1) if len(tests) else []:
             is_full = 8 * N_SUMS * N_FOLDS * len(batch) * (len(effects) + len(own)) > BYTES_PER_PASS
+            is_full |= len(batch) == self._most_causes
             if batch and (is_full or batch[0]["cause"][0] < self._groups.n_rules <= own["cause"][0]):
                 yield batch
                 batch, effects = [], set()

@@ -57,15 +57,16 @@ def gather(
 ) -> AnyGatherer:
     """One gatherer that has had all the pieces, in any order."""
     bundles = bundled(pieces, bundle_events or BUNDLE_EVENTS)
-    whole, n_windows = new(), 0
-    for _, piece in next(bundles, []):
-        whole.add(piece)
-        n_windows += piece.n_windows
-    if threads == 1 or whole.n_keys() * REPEATS_FOR_THREADS > n_windows:
-        for bundle in bundles:
-            for _, piece in bundle:
-                whole.add(piece)
-        return whole
+    whole, n_windows, next_look = new(), 0, 0
+    for bundle in bundles:
+        for _, piece in bundle:
+            whole.add(piece)
+            n_windows += piece.n_windows
+        # Counting the keys may take a while, so that waits until the windows have doubled.
+        if threads != 1 and n_windows >= next_look:
+            if whole.n_keys() * REPEATS_FOR_THREADS <= n_windows:
+                break
+            next_look = 2 * n_windows
     idle = [whole]
 
     def work(bundle: list[tuple[int, Piece]]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -62,7 +63,7 @@ class Plan:
     def n_windows(self) -> int:
         return total_windows(self.traces, self.length, self.stride)
 
-    @property
+    @cached_property
     def widest(self) -> Trace:
         return widest(self.traces)
 

@@ -52,7 +52,7 @@ class Statement(NamedTuple):
 
 
 class Discoveries(list[Statement]):
-    """A list of statements, the best supported first. Made by `discover`.
+    """A list of statements, the most telling first. Made by `discover`.
 
     Of `n_tests` pairs of a cause and an effect, these pass at the false discovery rate `fdr`. `notes` say
     what was sampled or left out.

@@ -64,7 +64,7 @@ class Frame(NamedTuple):
 
     @property
     def piece_events(self) -> int:
-        return max(PIECE_EVENTS, FRAMES_PER_PIECE * self.size)
+        return max(PIECE_EVENTS, min(FRAMES_PER_PIECE * self.size, LONGEST_PIECE_EVENTS), self.size)
 
 
 def default_reach(traces: Sequence[Trace], span: int) -> int:
