@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from crnfast._runtime._arrays cimport doubles, integers
 from crnfast.deterministic._sparse_lu cimport SparseLU
-from crnfast.deterministic._sundials cimport SUN_PREC_RIGHT, Vector, direct_solver, disown, owner_of
+from crnfast.deterministic._sundials cimport SUN_PREC_RIGHT, Vector
 from crnfast.deterministic._system cimport System, check
 from crnfast.model._kinetics cimport SparseMap
 
@@ -16,49 +17,21 @@ cdef enum:
     KRYLOV_DIMENSION = 20
     FIRST_PATIENCE = 1000
 
-
-cdef class DirectSystem(System):
-    """Has CVODE take what `solve` gives for exact."""
-
-    cdef int connect(self, Py_ssize_t matrix_size) except -1:
-        self.matrix = self.api.SUNDenseMatrix(matrix_size, matrix_size, self.context)
-        self.solver = direct_solver(self.context, solve_directly, <void*> self)
-        check(self.matrix == NULL or self.api.CVodeSetLinearSolver(self.cvode, self.solver, self.matrix))
-        return self.api.CVodeSetLinSysFn(self.cvode, set_up_directly)
-
-    def __dealloc__(self):
-        if self.solver != NULL:
-            disown(self.solver)
+# GMRES ends once the residual is this share of the tolerance.
+cdef double RESIDUAL_SHARE = 0.02
 
 
-cdef int set_up_directly(
-    double clock, Vector y, Vector f, void* matrix, int may_reuse, int* is_fresh, double gamma, void* user,
-    Vector _a, Vector _b, Vector _c
-) noexcept nogil:
-    return (<System> user).set_up(clock, y, may_reuse, is_fresh, gamma)
-
-
-cdef int solve_directly(void* solver, void* matrix, Vector x, Vector b, double tolerance) noexcept nogil:
-    return (<System> owner_of(solver)).solve_and_check(b, x)
-
-
-cdef class DenseSystem(DirectSystem):
+cdef class DenseSystem(System):
     """SUNDIALS' dense LU, with partial pivoting."""
 
-    cdef void* dense
     cdef const int32_t *column_start
     cdef const int32_t *rows
 
     def __init__(self, kinetics, jacobian, values, state, tolerance):
-        super().__init__(kinetics, jacobian, values, state, tolerance)
+        super().__init__(kinetics, jacobian, values, state, tolerance, matrix_size=len(state))
         self.column_start, self.rows = integers(jacobian.column_start), integers(jacobian.rows)
-        self.connect(self.n)
-        self.dense = self.api.SUNLinSol_Dense(self.y, self.matrix, self.context)
-        check(self.dense == NULL)
-
-    def __dealloc__(self):
-        if self.dense != NULL:
-            self.api.SUNLinSolFree(self.dense)
+        self.inner = self.api.SUNLinSol_Dense(self.y, self.matrix, self.context)
+        check(self.inner == NULL)
 
     cdef bint factor(self, double gamma) noexcept nogil:
         cdef double* column = self.api.SUNDenseMatrix_Data(self.matrix)
@@ -69,13 +42,13 @@ cdef class DenseSystem(DirectSystem):
                 column[self.rows[k]] = -gamma * self.entries[k]
             column[j] += 1
             column += self.n
-        return self.api.SUNLinSolSetup(self.dense, self.matrix) == 0
+        return self.api.SUNLinSolSetup(self.inner, self.matrix) == 0
 
-    cdef void solve(self, Vector b, Vector x) noexcept nogil:
-        self.api.SUNLinSolSolve(self.dense, self.matrix, x, b, 0)
+    cdef bint solve(self, Vector b, Vector x) noexcept nogil:
+        return self.api.SUNLinSolSolve(self.inner, self.matrix, x, b, 0) == 0
 
 
-cdef class SparseSystem(DirectSystem):
+cdef class SparseSystem(System):
     """Sparse LU. Its pivots stay on the diagonal, which dominates once a step is short enough."""
 
     cdef SparseLU lu
@@ -83,13 +56,13 @@ cdef class SparseSystem(DirectSystem):
     def __init__(self, kinetics, jacobian, values, state, tolerance, pattern):
         super().__init__(kinetics, jacobian, values, state, tolerance)
         self.lu = SparseLU(pattern)
-        self.connect(1)  # CVODE wants a matrix, and only passes it on.
 
     cdef bint factor(self, double gamma) noexcept nogil:
         return self.lu.factor_values(self.entries, -1 / gamma)
 
-    cdef void solve(self, Vector b, Vector x) noexcept nogil:
+    cdef bint solve(self, Vector b, Vector x) noexcept nogil:
         solve_shifted(self.lu, self.gamma, self.data(b), self.data(x))
+        return True
 
 
 cdef inline void solve_shifted(SparseLU lu, double gamma, const double* b, double* x) noexcept nogil:
@@ -108,6 +81,7 @@ cdef class IterativeSystem(System):
     cdef SparseMap by_rows
     cdef const int32_t* places
     cdef double* entries_by_rows
+    cdef double current_gamma
     cdef int64_t n_recent_products, patience
     cdef readonly int64_t n_hard_products  # In the steps that needed many.
 
@@ -118,10 +92,12 @@ cdef class IterativeSystem(System):
         self.arrays.append(places)
         self.places, self.entries_by_rows = integers(places), doubles(self.by_rows.weight, 0)
         self.patience = FIRST_PATIENCE
-        self.solver = self.api.SUNLinSol_SPGMR(self.y, SUN_PREC_RIGHT, KRYLOV_DIMENSION, self.context)
-        check(self.api.CVodeSetLinearSolver(self.cvode, self.solver, NULL))
-        self.api.CVodeSetPreconditioner(self.cvode, set_up_preconditioner, precondition)
-        self.api.CVodeSetJacTimes(self.cvode, NULL, multiply)
+        self.inner = self.api.SUNLinSol_SPGMR(self.y, SUN_PREC_RIGHT, KRYLOV_DIMENSION, self.context)
+        check(self.inner == NULL)
+        self.api.SUNLinSolSetATimes(self.inner, <void*> self, multiply)
+        self.api.SUNLinSolSetPreconditioner(self.inner, <void*> self, NULL, precondition)
+        check(self.api.SUNLinSolInitialize(self.inner))
+        self.api.CVodeSetLinearSolutionScaling(self.cvode, False)  # GMRES has the current gamma.
 
     cdef bint factor(self, double gamma) noexcept nogil:
         cdef Py_ssize_t k
@@ -129,12 +105,30 @@ cdef class IterativeSystem(System):
             self.entries_by_rows[k] = self.entries[self.places[k]]
         return self.lu.factor_values(self.entries, -1 / gamma)
 
-    cdef void solve(self, Vector b, Vector x) noexcept nogil:
-        solve_shifted(self.lu, self.gamma, self.data(b), self.data(x))
+    cdef bint solve(self, Vector b, Vector x) noexcept nogil:
+        self.api.CVodeGetCurrentGamma(self.cvode, &self.current_gamma)
+        self.api.SUNLinSolSetScalingVectors(self.inner, self.weights, self.weights)
+        self.api.SUNLinSolSetZeroGuess(self.inner, True)
+        if self.api.SUNLinSolSolve(self.inner, NULL, x, b, RESIDUAL_SHARE * sqrt(self.n)):
+            return False
+        # Adding the small residual makes x = b + gamma J x, which keeps every conservation law to rounding.
+        self.add_product(self.data(b), self.current_gamma, self.data(x), self.data(x))
+        return True
+
+    cdef void add_product(self, const double* a, double factor, const double* v, double* out) noexcept nogil:
+        """out = a + factor J v."""
+        cdef double* product = self.work
+        cdef Py_ssize_t i
+        self.n_recent_products += 1
+        self.by_rows.apply(1, v, product)
+        for i in range(self.n):
+            out[i] = a[i] + factor * product[i]
 
     cdef void multiply(self, Vector v, Vector product) noexcept nogil:
-        self.n_recent_products += 1
-        self.by_rows.apply(1, self.data(v), self.data(product))
+        self.add_product(self.data(v), -self.current_gamma, self.data(v), self.data(product))
+
+    cdef void precondition(self, Vector b, Vector x) noexcept nogil:
+        solve_shifted(self.lu, self.gamma, self.data(b), self.data(x))
 
     cdef bint is_struggling(self) noexcept nogil:
         if self.n_recent_products >= KRYLOV_DIMENSION:
@@ -146,18 +140,11 @@ cdef class IterativeSystem(System):
         return True
 
 
-cdef int set_up_preconditioner(
-    double clock, Vector y, Vector f, int may_reuse, int* is_fresh, double gamma, void* user
-) noexcept nogil:
-    return (<System> user).set_up(clock, y, may_reuse, is_fresh, gamma)
-
-
-cdef int precondition(
-    double clock, Vector y, Vector f, Vector b, Vector x, double gamma, double tolerance, int side, void* user
-) noexcept nogil:
-    return (<System> user).solve_and_check(b, x)
-
-
-cdef int multiply(Vector v, Vector product, double clock, Vector y, Vector f, void* user, Vector _) noexcept nogil:
+cdef int multiply(void* user, Vector v, Vector product) noexcept nogil:
     (<IterativeSystem> user).multiply(v, product)
+    return 0
+
+
+cdef int precondition(void* user, Vector b, Vector x, double tolerance, int side) noexcept nogil:
+    (<IterativeSystem> user).precondition(b, x)
     return 0

@@ -10,13 +10,8 @@ ctypedef int (*SystemSetup)(
     Vector
 ) noexcept nogil
 ctypedef int (*DirectSolve)(void* solver, void* matrix, Vector x, Vector b, double tolerance) noexcept nogil
-ctypedef int (*PreconditionerSetup)(
-    double t, Vector y, Vector f, int may_reuse, int* is_fresh, double gamma, void* user
-) noexcept nogil
-ctypedef int (*PreconditionerSolve)(
-    double t, Vector y, Vector f, Vector r, Vector z, double gamma, double tolerance, int side, void* user
-) noexcept nogil
-ctypedef int (*JacobianTimes)(Vector v, Vector product, double t, Vector y, Vector f, void* user, Vector) noexcept nogil
+ctypedef int (*Multiply)(void* user, Vector v, Vector product) noexcept nogil
+ctypedef int (*Precondition)(void* user, Vector b, Vector x, double tolerance, int side) noexcept nogil
 
 cdef enum:
     CV_BDF = 2
@@ -43,6 +38,11 @@ cdef struct Sundials:
     void* (*SUNLinSol_Dense)(Vector, void*, void*) noexcept nogil
     void* (*SUNLinSol_SPGMR)(Vector, int, int, void*) noexcept nogil
     void* (*SUNLinSolNewEmpty)(void*) noexcept nogil
+    int (*SUNLinSolSetATimes)(void*, void*, Multiply) noexcept nogil
+    int (*SUNLinSolSetPreconditioner)(void*, void*, void*, Precondition) noexcept nogil
+    int (*SUNLinSolSetScalingVectors)(void*, Vector, Vector) noexcept nogil
+    int (*SUNLinSolSetZeroGuess)(void*, int) noexcept nogil
+    int (*SUNLinSolInitialize)(void*) noexcept nogil
     int (*SUNLinSolSetup)(void*, void*) noexcept nogil
     int (*SUNLinSolSolve)(void*, void*, Vector, Vector, double) noexcept nogil
     int (*SUNLinSolFree)(void*) noexcept nogil
@@ -53,8 +53,8 @@ cdef struct Sundials:
     int (*CVodeWFtolerances)(void*, Weights) noexcept nogil
     int (*CVodeSetLinearSolver)(void*, void*, void*) noexcept nogil
     int (*CVodeSetLinSysFn)(void*, SystemSetup) noexcept nogil
-    int (*CVodeSetPreconditioner)(void*, PreconditionerSetup, PreconditionerSolve) noexcept nogil
-    int (*CVodeSetJacTimes)(void*, void*, JacobianTimes) noexcept nogil
+    int (*CVodeSetLinearSolutionScaling)(void*, int) noexcept nogil
+    int (*CVodeGetCurrentGamma)(void*, double*) noexcept nogil
     int (*CVodeSetMaxErrTestFails)(void*, int) noexcept nogil
     int (*CVodeSetMaxConvFails)(void*, int) noexcept nogil
     int (*CVodeSetMaxHnilWarns)(void*, int) noexcept nogil
@@ -68,4 +68,4 @@ cdef struct Sundials:
 cdef const Sundials* sundials() except NULL
 cdef void* direct_solver(void* context, DirectSolve solve, void* owner) except NULL
 cdef void* owner_of(void* solver) noexcept nogil
-cdef void disown(void* solver) noexcept nogil
+cdef void free_direct_solver(void* solver) noexcept nogil

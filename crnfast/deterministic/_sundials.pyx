@@ -45,6 +45,11 @@ cdef const Sundials* sundials() except NULL:
     bind(&api.SUNLinSol_Dense, "SUNLinSol_Dense")
     bind(&api.SUNLinSol_SPGMR, "SUNLinSol_SPGMR")
     bind(&api.SUNLinSolNewEmpty, "SUNLinSolNewEmpty")
+    bind(&api.SUNLinSolSetATimes, "SUNLinSolSetATimes")
+    bind(&api.SUNLinSolSetPreconditioner, "SUNLinSolSetPreconditioner")
+    bind(&api.SUNLinSolSetScalingVectors, "SUNLinSolSetScalingVectors")
+    bind(&api.SUNLinSolSetZeroGuess, "SUNLinSolSetZeroGuess")
+    bind(&api.SUNLinSolInitialize, "SUNLinSolInitialize")
     bind(&api.SUNLinSolSetup, "SUNLinSolSetup")
     bind(&api.SUNLinSolSolve, "SUNLinSolSolve")
     bind(&api.SUNLinSolFree, "SUNLinSolFree")
@@ -55,8 +60,8 @@ cdef const Sundials* sundials() except NULL:
     bind(&api.CVodeWFtolerances, "CVodeWFtolerances")
     bind(&api.CVodeSetLinearSolver, "CVodeSetLinearSolver")
     bind(&api.CVodeSetLinSysFn, "CVodeSetLinSysFn")
-    bind(&api.CVodeSetPreconditioner, "CVodeSetPreconditioner")
-    bind(&api.CVodeSetJacTimes, "CVodeSetJacTimes")
+    bind(&api.CVodeSetLinearSolutionScaling, "CVodeSetLinearSolutionScaling")
+    bind(&api.CVodeGetCurrentGamma, "CVodeGetCurrentGamma")
     bind(&api.CVodeSetMaxErrTestFails, "CVodeSetMaxErrTestFails")
     bind(&api.CVodeSetMaxConvFails, "CVodeSetMaxConvFails")
     bind(&api.CVodeSetMaxHnilWarns, "CVodeSetMaxHnilWarns")
@@ -127,7 +132,7 @@ cdef int find_solve_slot() except -1:
 
 
 cdef void* direct_solver(void* context, DirectSolve solve, void* owner) except NULL:
-    """A linear solver that calls `solve`. Clear it with `disown` before it is freed."""
+    """A linear solver that calls `solve`."""
     cdef void* solver = api.SUNLinSolNewEmpty(context)
     if solver == NULL:
         raise MemoryError
@@ -145,5 +150,7 @@ cdef void* owner_of(void* solver) noexcept nogil:
     return (<void**> solver)[0]
 
 
-cdef void disown(void* solver) noexcept nogil:
-    (<void**> solver)[0] = NULL
+cdef void free_direct_solver(void* solver) noexcept nogil:
+    if solver != NULL:
+        (<void**> solver)[0] = NULL  # SUNDIALS would free the owner.
+        api.SUNLinSolFree(solver)

@@ -9,7 +9,8 @@ cdef class System:
     cdef const Sundials* api
     cdef void *context
     cdef void *cvode
-    cdef void *solver
+    cdef void *solver  # The one that CVODE knows, which calls `solve`.
+    cdef void *inner  # Any of SUNDIALS' own that `solve` calls.
     cdef void *matrix
     cdef Vector y, sample  # CVODE's views of `state` and `between`.
 
@@ -37,7 +38,7 @@ cdef class System:
     cdef bint is_outdated  # Whether the Jacobian must be made afresh.
     # Where the rates of change were last asked for, and the weights of errors. CVODE owns both vectors.
     cdef const double *iterate
-    cdef const double *weights
+    cdef Vector weights
     cdef double iterate_time
 
     cdef Py_ssize_t bad_reaction  # The last one whose flux was not finite, or -1.
@@ -49,7 +50,7 @@ cdef class System:
     cdef bint rates_of_change(self, double time, const double* x, double* f) noexcept nogil
     cdef int set_up(self, double clock, Vector y, bint may_reuse, int* is_fresh, double gamma) noexcept nogil
     cdef bint factor(self, double gamma) noexcept nogil
-    cdef void solve(self, Vector b, Vector x) noexcept nogil
+    cdef bint solve(self, Vector b, Vector x) noexcept nogil
     cdef int solve_and_check(self, Vector b, Vector x) noexcept nogil
     cdef bint has_flattened(self) noexcept nogil
     cdef void estimate_noise(self, const double* x) noexcept nogil

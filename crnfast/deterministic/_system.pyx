@@ -7,7 +7,7 @@ from libc.math cimport fabs, isfinite
 from libc.string cimport memset
 
 from crnfast._runtime._arrays cimport doubles, integers
-from crnfast.deterministic._sundials cimport CV_BDF, RECOVERABLE, sundials
+from crnfast.deterministic._sundials cimport CV_BDF, RECOVERABLE, direct_solver, free_direct_solver, owner_of, sundials
 from crnfast.model._kinetics cimport crn_sums
 
 
@@ -22,7 +22,7 @@ cdef double FLATTENING = 4
 
 
 cdef class System:
-    def __init__(self, Kinetics kinetics, Jacobian jacobian, values, state, Tolerance tolerance):
+    def __init__(self, Kinetics kinetics, Jacobian jacobian, values, state, Tolerance tolerance, matrix_size=1):
         self.api = sundials()
         self.kinetics, self.jacobian = kinetics, jacobian
         self.tolerance = tolerance
@@ -54,11 +54,17 @@ cdef class System:
         self.api.CVodeSetMaxErrTestFails(self.cvode, MOST_FAILURES_PER_STEP)
         self.api.CVodeSetMaxConvFails(self.cvode, MOST_FAILURES_PER_STEP)
         self.api.CVodeSetMaxHnilWarns(self.cvode, -1)
+        # CVODE wants a matrix even where no subclass needs one.
+        self.matrix = self.api.SUNDenseMatrix(matrix_size, matrix_size, self.context)
+        self.solver = direct_solver(self.context, solve, <void*> self)
+        check(self.matrix == NULL or self.api.CVodeSetLinearSolver(self.cvode, self.solver, self.matrix))
+        self.api.CVodeSetLinSysFn(self.cvode, set_up)
 
     def __dealloc__(self):
         if self.context != NULL:
             self.api.CVodeFree(&self.cvode)
-            self.api.SUNLinSolFree(self.solver)
+            self.api.SUNLinSolFree(self.inner)
+            free_direct_solver(self.solver)
             self.api.SUNMatDestroy(self.matrix)
             self.api.N_VDestroy(self.y)
             self.api.N_VDestroy(self.sample)
@@ -118,23 +124,26 @@ cdef class System:
         """Factors I - gamma J, unless it is singular."""
         return False
 
-    cdef void solve(self, Vector b, Vector x) noexcept nogil:
-        pass
+    cdef bint solve(self, Vector b, Vector x) noexcept nogil:
+        """Solves (I - gamma J) x = b, if it can."""
+        return False
 
     cdef int solve_and_check(self, Vector b, Vector x) noexcept nogil:
         """Refuses a correction that is small only because the Jacobian is from where a law was far steeper.
 
         CVODE would take it for convergence, and go on extrapolating with no regard for the equations.
         """
-        self.solve(b, x)
+        if not self.solve(b, x):
+            return RECOVERABLE
         if not self.jacobian.n_scratch:
             return 0
         cdef const double* residual = self.data(b)
         cdef const double* correction = self.data(x)
+        cdef const double* weights = self.data(self.weights)
         cdef bint is_damped = False
         cdef Py_ssize_t i
         for i in range(self.n):
-            is_damped |= fabs(residual[i]) > max(FLATTENING * fabs(correction[i]), 1 / self.weights[i])
+            is_damped |= fabs(residual[i]) > max(FLATTENING * fabs(correction[i]), 1 / weights[i])
         self.is_outdated = is_damped and self.has_flattened()
         return RECOVERABLE if self.is_outdated else 0
 
@@ -162,7 +171,7 @@ cdef class System:
                 noise[i] += ROUNDING * self.flux_noise[changes.index[k]]
 
     cdef void weigh(self, Vector y, Vector weights) noexcept nogil:
-        self.weights = self.data(weights)
+        self.weights = weights
         self.tolerance.weigh(self.data(y), self.data(weights))
 
     cdef bint restart(self, double time, double span) noexcept nogil:
@@ -195,3 +204,14 @@ cdef int derivative(double clock, Vector y, Vector f, void* user) noexcept nogil
 cdef int weigh(Vector y, Vector weights, void* user) noexcept nogil:
     (<System> user).weigh(y, weights)
     return 0
+
+
+cdef int set_up(
+    double clock, Vector y, Vector f, void* matrix, int may_reuse, int* is_fresh, double gamma, void* user,
+    Vector _a, Vector _b, Vector _c
+) noexcept nogil:
+    return (<System> user).set_up(clock, y, may_reuse, is_fresh, gamma)
+
+
+cdef int solve(void* solver, void* matrix, Vector x, Vector b, double tolerance) noexcept nogil:
+    return (<System> owner_of(solver)).solve_and_check(b, x)

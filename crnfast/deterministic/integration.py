@@ -55,8 +55,6 @@ def integrate(
             or a `RuleModel`'s observables.
     """
     network = as_network(model)
-    if outputs is None and isinstance(model, RuleModel):
-        outputs = tuple(network.observables) or None
     if t_end is None and times is None:
         raise ArgumentError("the run has no end; give t_end or times")
     if not LEAST_RTOL <= (rtol := finite_number("rtol", rtol)) < 1:

@@ -16,7 +16,7 @@ from crnfast.model.kinetics import owners
 
 MOST_DENSE_SPECIES = 4
 # Exact factors are worth their price up to this many operations for each entry of the Jacobian.
-MOST_WORK_PER_ENTRY = 150
+MOST_WORK_PER_ENTRY = 30
 # GMRES gives way once its hard steps have cost as much as this many exact factorisations.
 FACTORISATIONS_WASTED = 10
 WORK_PER_ENTRY_OF_A_PRODUCT = 4

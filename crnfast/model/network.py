@@ -268,6 +268,10 @@ class Network:
         """`values` with a row for each run. Rows are not checked, so one bad run need not stop the rest."""
         return self._evaluator.evaluate_sweep(sweep, state)
 
+    def swept_amounts(self, sweep: Sweep) -> Floats:
+        """Only the initial amounts of `swept_values`, which spares a large network's many rates."""
+        return self._evaluator.sweep_amounts(sweep)
+
     def output_tape(self, expressions: Iterable[str]) -> Tape:
         """A tape for names of species, observables or parameters, or for expressions over them."""
         if isinstance(expressions, str) or not isinstance(expressions, Iterable):

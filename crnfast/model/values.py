@@ -91,6 +91,11 @@ class Evaluator:
             self._assemble(inputs, sweep.parameters.items(), sweep.initial.items(), state, None)
         )
 
+    def sweep_amounts(self, sweep: Sweep) -> Floats:
+        inputs = np.tile(self._inputs, (sweep.n_runs, 1))
+        overrides = sweep.parameters.items(), sweep.initial.items()
+        return self._assemble(inputs, *overrides, None, None, first=self._amounts_start)
+
     def _assemble(
         self,
         inputs: Floats,
@@ -98,9 +103,10 @@ class Evaluator:
         initial: Iterable[tuple[str, Any]],
         state: ArrayLike | None,
         current: Floats | None,
+        first: int = 0,
     ) -> Floats:
-        """All the values in one array, which like `inputs` may have a row for each of several runs."""
-        n, amounts_start, columns = self._n_parameters, self._amounts_start, inputs.T
+        """The values from `first` on in one array, which like `inputs` may have a row for each run."""
+        n, amounts_start, columns = self._n_parameters, self._amounts_start - first, inputs.T
         for name, value in parameters:
             i = _id_of("parameter", name, self._scope.parameters)
             columns[i], columns[n + i] = value, 1.0
@@ -116,10 +122,10 @@ class Evaluator:
         outputs = (
             self._tape(_NO_SPECIES, inputs) if inputs.ndim == 1 else self._tape.each(_NO_SPECIES, inputs)
         )
-        values = outputs.take(self._sources, -1)
+        values = outputs.take(self._sources[first:], -1)
         if self.factors is not None:
             with np.errstate(over="ignore"):
-                values *= self.factors
+                values *= self.factors[first:]
         if state is not None:
             values[..., amounts_start:] = self._checked_state(state)
         for name, value in initial:
