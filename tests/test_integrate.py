@@ -8,6 +8,7 @@ from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
 import crnfast as cf
+from crnfast.deterministic import linear
 from crnfast.errors import ArgumentError, SimulationError
 
 R = cf.Reaction
@@ -196,6 +197,48 @@ def test_threads_share_a_model():
     with ThreadPoolExecutor(4) as pool:
         runs = list(pool.map(lambda _: cf.integrate(model, 1e5).values, range(8)))
     assert all((run == runs[0]).all() for run in runs)
+
+
+def web(n, spread):
+    """A first-order network whose exact factors fill in, with rates over `spread` decades."""
+    rng = np.random.default_rng(1)
+    pairs = [(i, j) for i in range(n) for j in rng.choice(n, 4) if i != j]
+    reactions = [
+        R(f"x{i} <-> x{j}", rate=tuple(10 ** rng.uniform(0, spread) * rng.uniform(1, 2, 2))) for i, j in pairs
+    ]
+    return cf.Network(reactions, initial={"x0": 1})
+
+
+@pytest.mark.parametrize(
+    ("dense", "work"), [(200, 0), (0, 1e9), (0, 0)], ids=["dense", "sparse", "iterative"]
+)
+def test_each_linear_algebra_is_accurate_and_conserves(dense, work, monkeypatch):
+    monkeypatch.setattr(linear, "MOST_DENSE_SPECIES", dense)
+    monkeypatch.setattr(linear, "MOST_WORK_PER_ENTRY", work)
+    model = web(100, 2)
+    r = cf.integrate(model, times=[0.01, 0.1, 10])
+    matrix = model.jacobian(r.final_state).toarray()
+    assert r.values == pytest.approx(np.array([expm(matrix * t)[:, 0] for t in r.times]), abs=1e-7)
+    assert r.values.sum(1) == pytest.approx(1, 1e-11)
+
+
+def test_gmres_gives_way_where_it_struggles(monkeypatch):
+    systems, successor = [], linear.LinearAlgebra.successor
+    monkeypatch.setattr(linear, "MOST_WORK_PER_ENTRY", 0)
+    monkeypatch.setattr(
+        linear.LinearAlgebra, "successor", lambda *a: systems.append(successor(*a)) or systems[-1]
+    )
+    model = web(150, 9)
+    r = cf.integrate(model, 10, max_steps=2000)
+    assert isinstance(systems[-1], linear.SparseSystem)
+    assert r.final_state == pytest.approx(cf.steady_state(model).state, 1e-4)
+
+
+def test_a_rule_model_gives_its_observables(reference_data, command):
+    path = reference_data / "benchmarks/multistate.bngl"
+    rules, network = cf.integrate(cf.load(path), 10), cf.integrate(cf.load(path.with_suffix(".net")), 10)
+    assert rules.values == pytest.approx(network.values[:, 9:], 1e-5)
+    assert command("simulate", path, "--method", "ode", "--t-end", 1, "--species").returncode == 0
 
 
 def test_a_rule_network_agrees_with_scipy(reference_data):

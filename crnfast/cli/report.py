@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from crnfast.cli.simulate import _assignment, _whole
+from crnfast.cli.numbers import assignment, whole
 from crnfast.errors import ArgumentError
 from crnfast.io import MODEL_SUFFIXES, load
 from crnfast.report import write_report
@@ -19,21 +19,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="MODEL_OR_TRACE", help="a model, a trace file or an event history")
     parser.add_argument("-o", "--output", default="report.html", metavar="PAGE", help="default: %(default)s")
     parser.add_argument("--title", help="default: the name of the file")
-    parser.add_argument("--seed", type=_whole, default=1, help="of the run and the shuffles (default: 1)")
+    parser.add_argument("--seed", type=whole, default=1, help="of the run and the shuffles (default: 1)")
     parser.add_argument(
         "--by-rule",
         action=argparse.BooleanOptionalAction,
         default=True,
         help="count the reactions of one rule as one event type",
     )
-    parser.add_argument("--threads", type=_whole, metavar="N", help="default: the usable cores")
+    parser.add_argument("--threads", type=whole, metavar="N", help="default: the usable cores")
 
     model = parser.add_argument_group(f"a model's run (by default {DEFAULT_EVENTS:,} events)")
     model.add_argument("--t-end", type=float, metavar="T")
-    model.add_argument("--max-events", type=_whole, metavar="N")
+    model.add_argument("--max-events", type=whole, metavar="N")
     for option in ("--parameters", "--initial"):
         model.add_argument(
-            option, type=_assignment, nargs="+", action="extend", default=[], metavar="NAME=VALUE"
+            option, type=assignment, nargs="+", action="extend", default=[], metavar="NAME=VALUE"
         )
     model.add_argument("--scale", type=float, metavar="N", help="molecules per unit of the model's amounts")
     model.add_argument("--rounding", choices=ROUNDINGS, help="accept initial amounts far from whole numbers")

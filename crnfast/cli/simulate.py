@@ -4,16 +4,17 @@ import argparse
 import sys
 import time
 from collections.abc import Sequence
-from decimal import Decimal
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from crnfast.cli.numbers import assignment, whole
 from crnfast.cli.output import check_output
 from crnfast.errors import ArgumentError
 from crnfast.io import load
 from crnfast.model import Network
+from crnfast.rules import as_network
 from crnfast.stochastic import ensemble, simulate
 from crnfast.stochastic._run import METHODS
 from crnfast.stochastic.rounding import ROUNDINGS
@@ -34,17 +35,17 @@ MOST_ERRORS_SHOWN = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a BioNetGen .net file")
+    parser.add_argument("model", help="a BioNetGen .bngl or .net file")
     end = parser.add_argument_group("when to end (give at least one)")
     end.add_argument("--t-end", type=float, metavar="T")
-    end.add_argument("--max-events", type=_whole, metavar="N")
+    end.add_argument("--max-events", type=whole, metavar="N")
     end.add_argument("--stop-when", metavar="CONDITION", help="such as 'I == 0'")
     end.add_argument(
         "--times", type=float, nargs="+", action="extend", metavar="T", help="sample at these times"
     )
 
     table = parser.add_argument_group("the table of samples")
-    table.add_argument("--n-points", type=_whole, metavar="N", help="evenly spaced samples (default: 101)")
+    table.add_argument("--n-points", type=whole, metavar="N", help="evenly spaced samples (default: 101)")
     table.add_argument(
         "--outputs",
         nargs="+",
@@ -65,15 +66,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     trace.add_argument("--trace-from", type=float, metavar="T", help="record only the events after this time")
 
     run = parser.add_argument_group("the run")
-    run.add_argument("--seed", type=_whole, help="default: a new one, which is reported")
-    run.add_argument("--run", type=_whole, help="which of the seed's independent runs")
+    run.add_argument("--seed", type=whole, help="default: a new one, which is reported")
+    run.add_argument("--run", type=whole, help="which of the seed's independent runs")
     run.add_argument(
         "--method", choices=[*METHODS, "ode"], default="auto", help="ode integrates the rate equations"
     )
     run.add_argument("--t-start", type=float, metavar="T")
     for option in ("--parameters", "--initial"):
         run.add_argument(
-            option, type=_assignment, nargs="+", action="extend", default=[], metavar="NAME=VALUE"
+            option, type=assignment, nargs="+", action="extend", default=[], metavar="NAME=VALUE"
         )
     run.add_argument("--scale", type=float, metavar="N", help="molecules per unit of the model's amounts")
     run.add_argument("--rounding", choices=ROUNDINGS, help="accept initial amounts far from whole numbers")
@@ -83,20 +84,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ode.add_argument("--atol", type=float, help="the absolute tolerance (default: follows each species)")
 
     many = parser.add_argument_group("many runs")
-    many.add_argument("--runs", type=_whole, metavar="N", help="simulate this many independent runs")
+    many.add_argument("--runs", type=whole, metavar="N", help="simulate this many independent runs")
     many.add_argument(
         "--table",
         choices=("summary", "runs", "ends"),
         help="means and deviations (the default with an end time), every sample, or how each run ended",
     )
-    many.add_argument("--threads", type=_whole, metavar="N", help="default: all usable cores")
+    many.add_argument("--threads", type=whole, metavar="N", help="default: all usable cores")
     many.add_argument(
         "--on-error", choices=("raise", "status"), help="stop at a failed run, or note it and go on"
     )
 
 
 def run(args: argparse.Namespace) -> None:
-    model = load(args.model)
+    model = as_network(load(args.model), discrete=args.method != "ode")
     if args.scale is not None:
         model = model.scaled(args.scale)
     outputs = args.outputs or list(model.observables)
@@ -206,24 +207,3 @@ def _report(n_events: int, began: float, seed: int | None, ending: str) -> None:
         f"{n_events:,} events in {time.perf_counter() - began:.2f} s with seed {seed}; {ending}",
         file=sys.stderr,
     )
-
-
-def _whole(text: str) -> int:
-    """Reads 1000000 and 1e6 alike, and a long seed exactly."""
-    try:
-        number = Decimal(text)
-        if abs(number) < 10**30 and number == int(number):
-            return int(number)
-    except ArithmeticError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
-
-
-def _assignment(text: str) -> tuple[str, float]:
-    name, _, value = text.rpartition("=")
-    try:
-        if name:
-            return name.strip(), float(value)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=NUMBER")

@@ -101,8 +101,8 @@ cdef class Course:
         with nogil:
             while outcome == UNFINISHED:
                 outcome = self.step()
-                n_terms += self.system.jacobian.n_entries
-                if n_terms >= TERMS_PER_LOOK_AT_CLOCK:
+                n_terms += self.system.jacobian.n_partials + self.system.jacobian.n_scratch + self.system.n
+                if n_terms >= TERMS_PER_LOOK_AT_CLOCK or self.needs_stretch:
                     n_terms = 0
                     if deadline == 0:
                         deadline = seconds() + TURN_SECONDS

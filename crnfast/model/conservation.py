@@ -5,7 +5,7 @@ combinations of a few free ones, and each free weight gives a law.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fractions import Fraction
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
@@ -156,6 +156,15 @@ def integer_laws(laws: dict[int, Vector], n_species: int) -> NDArray[np.int64]:
             ) from None
     matrix.flags.writeable = False
     return matrix
+
+
+def nonnegative_law_within(laws: dict[int, Vector], allowed: Collection[int]) -> Vector | None:
+    """A nonnegative law that is zero outside the `allowed` species, if there is one."""
+    weights = _Weights(laws)
+    for species, terms in weights.of.items():
+        if terms and species not in allowed:
+            weights.solve(dict(terms), min(terms, key=lambda free: len(weights.laws[free])))
+    return weights.nonnegative_law({species: 1 for species in allowed if species in weights.of})
 
 
 def _most_nonnegative(laws: dict[int, Vector]) -> list[Vector]:

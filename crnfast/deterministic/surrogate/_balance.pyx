@@ -19,7 +19,6 @@ cdef enum:
     MOST_STEPS = 200
 
 cdef double MOST_LOSS = 0.99  # Of an amount, in one step.
-cdef double ROUNDING = 4 * DBL_EPSILON
 
 
 cdef class Balance:
@@ -96,7 +95,7 @@ cdef class Balance:
                 size[weights.index[q]] += fabs(weights.weight[q]) * amounts[g]
         for law in range(self.n_laws):
             lack[law] += totals[law]
-            is_met &= isfinite(size[law]) and fabs(lack[law]) <= ROUNDING * size[law]
+            is_met &= isfinite(size[law]) and fabs(lack[law]) <= (4 + self.n_groups) * DBL_EPSILON * size[law]
         return is_met
 
     cdef bint empty_pools(

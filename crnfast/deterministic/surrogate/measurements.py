@@ -54,7 +54,13 @@ def states_behind(conditions: Conditions, amounts: Floats, fluxes: Floats) -> Fl
     sizes = np.sqrt(np.nansum(measured**2, 0) / np.maximum(is_known.sum(0), 1))
     sizes[sizes == 0] = sizes.max() or 1
     part, laws = conditions.part(rows), conditions.full_basis().laws
-    guesses = steady_state(part.network, parameters=part.parameters, initial=part.initial, totals=part.amounts, require_stable=False).state
+    guesses = steady_state(
+        part.network,
+        parameters=part.parameters,
+        initial=part.initial,
+        totals=part.amounts,
+        require_stable=False,
+    ).state
     for k, row in enumerate(rows):
         values = part.part(slice(k, k + 1)).rows()
         guess = guesses[k] if np.isfinite(guesses[k]).all() else values.initial[0]
