@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # A ratio of counts that are both below this is mostly noise.
 FEWEST_PAIRS = 5
-RATIO_TICKS = {-2: "4 times rarer", -1: "half as common", 0: "as expected", 1: "twice", 2: "4 times or more"}
+RATIO_TICKS = {-2: "a quarter or less", -1: "half", 0: "as in random order", 1: "twice", 2: "4 times or more"}
 
 
 def plot_transitions(

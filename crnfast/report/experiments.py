@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crnfast import causal
+from crnfast.causal.grids import QUERY_LENGTHS
 from crnfast.plot.frequencies import MOST_BARS
 from crnfast.report.figures import plotted
 from crnfast.report.subject import Subject
@@ -106,7 +107,10 @@ def fractions(subject: Subject) -> Shown:
     sample, group = subject.sample(SHUFFLED_EVENTS), _groups(subject)[1]
     least = group.least(GRID_LENGTH, GRID_SHARE)
     condition = causal.at_least(least, group.members)
-    grid = causal.grid(sample.stretches, condition, seed=subject.shuffle_seed, threads=subject.threads)
+    before = [length for length in QUERY_LENGTHS if length >= least]
+    grid = causal.grid(
+        sample.stretches, condition, before=before, seed=subject.shuffle_seed, threads=subject.threads
+    )
     gaps = abs(grid.fractions - grid.shuffled)[..., 0]
     return {
         "sample": sample,
