@@ -4,6 +4,7 @@ from . import errors as errors
 from . import inference as inference
 from . import mle as mle
 from ._runtime.progress import show_progress as show_progress
+from .actions import run_actions as run_actions
 from .deterministic.integration import integrate as integrate
 from .deterministic.steady import SteadyState as SteadyState
 from .deterministic.steady import steady_state as steady_state
@@ -11,6 +12,8 @@ from .deterministic.surrogate import Surrogate as Surrogate
 from .embedding import get_include as get_include
 from .errors import Error as Error
 from .io import load as load
+from .io import write_net as write_net
+from .model import Event as Event
 from .model import Network as Network
 from .model import Reaction as Reaction
 from .report import write_report as write_report

@@ -11,7 +11,7 @@ typedef struct {
     /* A key holds the first inputs as digits, if all are below `limit`. Its low bits pick an entry. */
     int64_t place_values[CRN_KEY_INPUTS], limit;
     int32_t digits[CRN_KEY_INPUTS], first_entry, entry_mask;
-    int32_t first_input, n_inputs, first_step, n_steps, output;
+    int32_t first_input, n_inputs, first_step, n_steps, output, reads_time;
 } crn_law;
 
 typedef struct {
@@ -32,22 +32,54 @@ typedef struct {
 typedef struct {
     crn_law_table table;
     crn_law_entry *entries;
-    uint64_t era; /* the high bits of the keys that were stored under the present parameters */
+    uint64_t era; /* the high bits of the keys that were stored under the present parameters and times */
     double *amounts, *registers;
+    crn_interval *intervals; /* the registers of bounds */
+    crn_interval times;      /* a law that reads the time stands for its upper bound over these */
 } crn_laws;
 
 /* NaN stands for every value that cannot be a propensity. */
 static inline double crn_checked_law(double value) { return value >= 0 && value <= DBL_MAX ? value : NAN; }
 
+/* Bounds for any amounts from `low` to `high`. */
+static inline crn_interval crn_law_bounds(const crn_laws *self, const crn_law *law, const double *low, const double *high,
+                                          crn_interval times)
+{
+    const int32_t *steps = self->table.steps + law->first_step;
+    for (int k = 0; k < law->n_steps; k++)
+        self->intervals[steps[k]] = crn_tape_bounds(&self->table.tape, steps[k], low, high, 0, times, self->intervals);
+    return self->intervals[law->output];
+}
+
+static inline void crn_law_read(const crn_laws *self, const crn_law *law, const int64_t *counts)
+{
+    const int32_t *inputs = self->table.inputs + law->first_input;
+    for (int k = 0; k < law->n_inputs; k++)
+        self->amounts[inputs[k]] = (double)counts[inputs[k]];
+}
+
+static inline crn_interval crn_law_over(const crn_laws *self, int32_t index, const int64_t *counts, crn_interval times)
+{
+    crn_law_read(self, &self->table.laws[index], counts);
+    return crn_law_bounds(self, &self->table.laws[index], self->amounts, self->amounts, times);
+}
+
+static inline double crn_law_at(const crn_laws *self, int32_t index, const int64_t *counts, double time)
+{
+    const crn_law *law = &self->table.laws[index];
+    const int32_t *steps = self->table.steps + law->first_step;
+    crn_law_read(self, law, counts);
+    for (int k = 0; k < law->n_steps; k++)
+        self->registers[steps[k]] = crn_tape_value(&self->table.tape, steps[k], self->amounts, 0, time, self->registers);
+    return crn_checked_law(self->registers[law->output]);
+}
+
 static __attribute__((noinline, unused)) double crn_law_afresh(const crn_laws *self, const crn_law *law,
                                                                const int64_t *counts)
 {
-    const int32_t *inputs = self->table.inputs + law->first_input, *steps = self->table.steps + law->first_step;
-    for (int k = 0; k < law->n_inputs; k++)
-        self->amounts[inputs[k]] = (double)counts[inputs[k]];
-    for (int k = 0; k < law->n_steps; k++)
-        self->registers[steps[k]] = crn_tape_value(&self->table.tape, steps[k], self->amounts, 0, 0, self->registers);
-    return crn_checked_law(self->registers[law->output]);
+    const int32_t index = (int32_t)(law - self->table.laws);
+    return law->reads_time ? crn_checked_law(crn_law_over(self, index, counts, self->times).high)
+                           : crn_law_at(self, index, counts, 0);
 }
 
 /* The value in an entry, which is filled first unless it has this key. Keys here include the era. */

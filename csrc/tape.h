@@ -59,20 +59,22 @@ static inline double crn_tape_value(const crn_tape *tape, long i, const double *
     }
 }
 
-/* Its bounds, for any species from `low` to `high`. */
+/* Its bounds, for any species from `low` to `high` and any time in `times`. */
 static inline crn_interval crn_tape_bounds(const crn_tape *tape, long i, const double *low, const double *high,
-                                           const double *parameters, double time, const crn_interval *registers)
+                                           const double *parameters, crn_interval times, const crn_interval *registers)
 {
     const crn_instruction *step = &tape->instructions[i];
     if (step->opcode >= 0)
         return crn_operation_bounds(step->opcode, registers[step->a], registers[step->b], registers[step->c]);
+    if (step->opcode == CRN_TIME)
+        return times;
     if (step->opcode == CRN_SPECIES)
         return crn_span(low[step->a], high[step->a]);
     if (step->opcode == CRN_WEIGHTED_SUM) {
         const double least = crn_weighted_sum(tape, step, low, high, 1), most = crn_weighted_sum(tape, step, high, low, 1);
         return least == -INFINITY && most == INFINITY ? CRN_UNKNOWN : crn_span(least, most); /* They may meet. */
     }
-    const double value = crn_tape_value(tape, i, low, parameters, time, 0);
+    const double value = crn_tape_value(tape, i, low, parameters, 0, 0);
     return (crn_interval){value, value};
 }
 

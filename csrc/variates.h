@@ -22,6 +22,9 @@ static inline uint64_t crn_mix(uint64_t z)
     return z ^ z >> 31;
 }
 
+/* SplitMix64 itself, for the few choices that are made outside a method. */
+static inline double crn_next_uniform(uint64_t *state) { return (crn_mix(*state += 0x9e3779b97f4a7c15) >> 11) * 0x1p-53; }
+
 /* Every step is invertible, so different keys never share a generator's starting state. */
 static inline void crn_variates_seed(crn_variates *self, uint64_t seed, uint64_t run, uint64_t leg)
 {

@@ -58,7 +58,7 @@ def intervene(
         confidence: The level of each interval, and of the whole set of `significant` effects.
     """
     # The simulator loads only now, since the other analyses need only traces.
-    from crnfast.results.start import origin_of
+    from crnfast.results.start import carried_over, origin_of
     from crnfast.stochastic.origin import check_method, checked_seed
     from crnfast.stochastic.pairs import Experiment
     from crnfast.stochastic.prepared import prepare
@@ -79,10 +79,20 @@ def intervene(
     header = Header(*prepared.event_names)
     treatment, described = _treatment(header, block, scale, force)
     key = checked_seed(seed), 0, leg
+    memory, parameters = carried_over(start, t_start, network, parameters)
     values = network.values(parameters, initial, state=state)
     prepared.counts(values, rounding, key)
     experiment = Experiment(
-        network, method, key, values, rounding, prepared.outputs(outputs), (t_start, at, t_end), treatment
+        network,
+        method,
+        key,
+        values,
+        prepared.constants(values, parameters, memory, rounding),
+        memory,
+        rounding,
+        prepared.outputs(outputs),
+        (t_start, at, t_end),
+        treatment,
     )
     events, rules, observed, n_forced = _measure(experiment, header, runs, float(confidence), threads)
     forced = dict(zip([each for each in described if each.startswith("forcing")], n_forced, strict=True))

@@ -5,6 +5,7 @@ import importlib
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 
 from crnfast._runtime.progress import show_progress
@@ -30,7 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
-        with show_progress():
+        with show_progress(), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
             args.command_function(args)
         print(end="", flush=True)  # Unlike sys.stdout.flush, this allows for a closed standard output.
     except BrokenPipeError:
@@ -44,6 +46,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("crnfast: interrupted", file=sys.stderr)
         return 128 + signal.SIGINT
     return 0
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"crnfast: warning: {printable(str(message))}", file=sys.stderr)
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:

@@ -126,8 +126,10 @@ cdef crnfast_status status_of(Outcome outcome) noexcept nogil:
         return c_api.CRNFAST_CLOCK_OVERFLOW
     elif outcome == Outcome.EXPLOSION:
         return c_api.CRNFAST_EXPLOSION
-    elif outcome == Outcome.BAD_PROPENSITY:
+    elif outcome in (Outcome.BAD_PROPENSITY, Outcome.UNBOUNDED_LAW):
         return c_api.CRNFAST_BAD_PROPENSITY
+    elif outcome == Outcome.BAD_EVENT:
+        return c_api.CRNFAST_BAD_EVENT
     return c_api.CRNFAST_INTERNAL_ERROR
 
 
@@ -222,6 +224,8 @@ cdef api const char* crnfast_status_name(crnfast_status status) noexcept nogil:
         return "explosion"
     elif status == c_api.CRNFAST_BAD_PROPENSITY:
         return "bad_propensity"
+    elif status == c_api.CRNFAST_BAD_EVENT:
+        return "bad_event"
     elif status == c_api.CRNFAST_INTERNAL_ERROR:
         return "internal_error"
     return "unknown"

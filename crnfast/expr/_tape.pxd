@@ -28,8 +28,8 @@ cdef extern from "tape.h" nogil:
         const double* registers
     )
     crn_interval crn_tape_bounds(
-        const crn_tape* tape, long i, const double* low, const double* high, const double* parameters, double time,
-        const crn_interval* registers
+        const crn_tape* tape, long i, const double* low, const double* high, const double* parameters,
+        crn_interval times, const crn_interval* registers
     )
     void crn_tape_lanes(
         int isa, const crn_tape* tape, void* recall, long first, long end, const double* species,
@@ -63,5 +63,11 @@ cdef class Tape:
     # Bounds on what `evaluate` gives for any species in [low, high]. They are NaN if it may give NaN.
     cdef void enclose(
         self, const double* low, const double* high, const double* parameters, double time,
+        double* scratch, double* out_low, double* out_high
+    ) noexcept nogil
+
+    # The same for any time from `first` to `last`.
+    cdef void enclose_over(
+        self, const double* low, const double* high, const double* parameters, double first, double last,
         double* scratch, double* out_low, double* out_high
     ) noexcept nogil

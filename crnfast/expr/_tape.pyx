@@ -146,10 +146,16 @@ cdef class Tape:
         self, const double* low, const double* high, const double* parameters, double time,
         double* scratch, double* out_low, double* out_high
     ) noexcept nogil:
+        self.enclose_over(low, high, parameters, time, time, scratch, out_low, out_high)
+
+    cdef void enclose_over(
+        self, const double* low, const double* high, const double* parameters, double first, double last,
+        double* scratch, double* out_low, double* out_high
+    ) noexcept nogil:
         cdef Py_ssize_t i
         cdef crn_interval* registers = <crn_interval*> scratch
         for i in range(self.code.n_instructions):
-            registers[i] = crn_tape_bounds(&self.code, i, low, high, parameters, time, registers)
+            registers[i] = crn_tape_bounds(&self.code, i, low, high, parameters, crn_interval(first, last), registers)
         for i in range(self.n_outputs):
             out_low[i] = registers[self.outputs[i]].low
             out_high[i] = registers[self.outputs[i]].high

@@ -8,7 +8,8 @@ import numpy as np
 
 from crnfast.errors import ArgumentTypeError, ModelError, unknown_name
 from crnfast.expr import Expression, Number, parse
-from crnfast.model.definition import Definition, Law, Terms
+from crnfast.model.definition import Definition, EventDefinition, Law, Terms
+from crnfast.model.event import Event
 from crnfast.model.reaction import Reaction, Value, equation_text, number_or_text
 
 
@@ -20,6 +21,7 @@ def define(
     functions: Mapping[str, Value] | None,
     fixed: Iterable[str],
     species: Iterable[str],
+    events: Iterable[Event] | None,
 ) -> Definition:
     ids = {name: i for i, name in enumerate(dict.fromkeys(_names("species", species)))}
     listed = set(ids)
@@ -71,6 +73,29 @@ def define(
         functions=_trees("functions", "function", functions),
         laws=tuple(laws),
         law_index=np.array(law_index, np.int32) if laws else None,
+        events=_events(events or ()),
+    )
+
+
+def _events(events: Any) -> tuple[EventDefinition, ...]:
+    events = list(events) if isinstance(events, Iterable) else None
+    if events is None or not all(isinstance(event, Event) for event in events):
+        raise ArgumentTypeError("events must be a list of such as Event('t >= 5', {'k': 10})")
+    names = _unique_names(
+        [each.name for each in events], [each.name or each.trigger for each in events], "events"
+    )
+    return tuple(
+        EventDefinition(
+            name,
+            _tree(f"the trigger of event {name!r}", event.trigger),
+            tuple(_trees("assignments", f"event {name!r}: the value of", event.assignments).items()),
+            None if event.delay is None else _tree(f"the delay of event {name!r}", event.delay),
+            None if event.priority is None else _tree(f"the priority of event {name!r}", event.priority),
+            bool(event.fires_at_start),
+            bool(event.persistent),
+            bool(event.values_at_trigger),
+        )
+        for name, event in zip(names, events, strict=True)
     )
 
 
@@ -103,12 +128,14 @@ def _refuse_doubtful_terms(reactions: list[Reaction], named_elsewhere: set[str])
             )
 
 
-def _unique_names(given_names: list[str | None], equations: list[str]) -> tuple[str, ...]:
+def _unique_names(
+    given_names: list[str | None], equations: list[str], what: str = "reactions"
+) -> tuple[str, ...]:
     """The given names, and for the others the equation, with "(2)" and so on where it repeats."""
     taken = Counter(filter(None, given_names))
     for name, count in taken.items():
         if count > 1:
-            raise ModelError(f"{count} reactions are named {name!r}; give each a name of its own")
+            raise ModelError(f"{count} {what} are named {name!r}; give each a name of its own")
     names = []
     for given, equation in zip(given_names, equations, strict=True):
         name = equation

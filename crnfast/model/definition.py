@@ -43,6 +43,22 @@ class Law(NamedTuple):
     spelling: tuple[str, tuple[Expression, ...]] | None = None  # A standard law's name and constants.
 
 
+class EventDefinition(NamedTuple):
+    """As `Event`, with trees for texts. An assignment to a species sets its amount."""
+
+    name: str
+    trigger: Expression
+    assignments: tuple[tuple[str, Expression], ...]
+    delay: Expression | None = None
+    priority: Expression | None = None
+    fires_at_start: bool = True
+    persistent: bool = True
+    values_at_trigger: bool = True
+
+    def trees(self) -> list[Expression]:
+        return [self.trigger, *filter(None, (self.delay, self.priority)), *dict(self.assignments).values()]
+
+
 class Numbering(NamedTuple):
     """Each reaction's number in its file and its rule, from which its name is made on demand."""
 
@@ -89,6 +105,8 @@ class Definition(NamedTuple):
     law_index: Ints | None = None  # Each reaction's law, or -1. None if there are no laws.
     truncated: str = ""  # The bounds that cut a generated network short.
     stands_for_rules: bool = False  # If so, results hold only the observables and traces name rules.
+    events: tuple[EventDefinition, ...] = ()
+    not_stochastic: str = ""  # Why it has no exact stochastic meaning, if so: the place and the cause.
 
     def arrays(self) -> Arrays:
         is_fixed = np.zeros(len(self.species), np.bool_)
@@ -107,7 +125,8 @@ class Definition(NamedTuple):
 
     def place(self, what: str, name: str) -> str:
         """The start of a message about a named part, such as "a.net, line 3: parameter 'k'"."""
-        line = f"{self.source.path}, line {self.source.lines[name]}: " if self.source else ""
+        source = self.source
+        line = f"{source.path}, line {source.lines[name]}: " if source and name in source.lines else ""
         return f"{line}{what} {name!r}"
 
     def rate_place(self, reaction: int, what: str = "rate") -> str:

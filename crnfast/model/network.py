@@ -9,20 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crnfast._runtime.arguments import finite_number, real_array
-from crnfast.errors import ArgumentError, ArgumentTypeError, UnsupportedError
+from crnfast.errors import ArgumentError, ArgumentTypeError
 from crnfast.expr import Tape, TapeBuilder
 from crnfast.model import conservation
 from crnfast.model._kinetics import Jacobian, Kinetics, Products, SparseMap
 from crnfast.model.builder import define
 from crnfast.model.definition import Arrays, Definition, Floats, Numbering
+from crnfast.model.event import Event
 from crnfast.model.kinetics import flux_kernel, jacobian_kernel
 from crnfast.model.reaction import Reaction, Value
 from crnfast.model.scaling import scale
+from crnfast.model.schedule import Schedule, compile_schedule
 from crnfast.model.scope import Scope
 from crnfast.model.sensitivity import ParameterSlopes
 from crnfast.model.sweep import Sweep, checked_sweep
 from crnfast.model.values import Evaluator, Values
-from crnfast.model.views import ExpressionTexts, Reactions
+from crnfast.model.views import ExpressionTexts, Reactions, event_of
 
 if TYPE_CHECKING:
     from crnfast.model.equations import RateEquations
@@ -54,11 +56,11 @@ class Network:
         functions: Mapping[str, Value] | None = None,
         fixed: Iterable[str] = (),
         species: Iterable[str] = (),
-        events: None = None,
+        events: Iterable[Event] | None = None,
     ) -> None:
-        if events:
-            raise UnsupportedError("events are not supported; end a run there, and continue it with start=")
-        self.__setstate__(define(reactions, parameters, initial, observables, functions, fixed, species))
+        self.__setstate__(
+            define(reactions, parameters, initial, observables, functions, fixed, species, events)
+        )
 
     @classmethod
     def from_definition(cls, definition: Definition) -> Self:
@@ -121,6 +123,20 @@ class Network:
     def functions(self) -> Mapping[str, str]:
         """Each function's expression."""
         return ExpressionTexts(self.definition.functions)
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """The changes that the model makes to itself when a condition comes true."""
+        return tuple(map(event_of, self.definition.events))
+
+    @cached_property
+    def schedule(self) -> Schedule | None:
+        """The compiled events, for engines."""
+        return (
+            compile_schedule(self.definition, self._scope, self._evaluator)
+            if self.definition.events
+            else None
+        )
 
     @cached_property
     def fixed(self) -> tuple[str, ...]:

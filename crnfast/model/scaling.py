@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable
 
 from crnfast.expr import Call, Chain, Expression, Name, Number, chain, names_in, substitute
-from crnfast.model.definition import Definition, Law
+from crnfast.model.definition import Definition, EventDefinition, Law
 
 
 def scale(definition: Definition, order: Iterable[str], molecules_per_unit: float) -> Definition:
@@ -21,6 +21,19 @@ def scale(definition: Definition, order: Iterable[str], molecules_per_unit: floa
             tree, {each: chain("divide", Name(each), Number(molecules_per_unit)) for each in read}
         )
 
+    def in_molecules(name: str, value: Expression) -> Expression:
+        return chain("multiply", value, Number(molecules_per_unit)) if name in counts else value
+
+    def scaled_event(event: EventDefinition) -> EventDefinition:
+        return event._replace(
+            trigger=in_old_units(event.trigger),
+            assignments=tuple(
+                (name, in_molecules(name, in_old_units(tree))) for name, tree in event.assignments
+            ),
+            delay=in_old_units(event.delay) if event.delay else None,
+            priority=in_old_units(event.priority) if event.priority else None,
+        )
+
     observables = dict(definition.observables)
     for name in order:
         if name not in observables:
@@ -33,6 +46,7 @@ def scale(definition: Definition, order: Iterable[str], molecules_per_unit: floa
         observables=observables,
         functions={name: in_old_units(tree) for name, tree in definition.functions.items()},
         laws=tuple(Law(in_old_units(law.expression), law.whole) for law in definition.laws),
+        events=tuple(map(scaled_event, definition.events)),
         molecules_per_unit=definition.molecules_per_unit * molecules_per_unit,
     )
 

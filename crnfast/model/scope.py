@@ -9,7 +9,7 @@ import numpy as np
 
 from crnfast.errors import ModelError, UnknownNameError, UnsupportedError, unknown_name
 from crnfast.expr import CLOCK, CONSTANTS, Expression, Name, Number, Tape, TapeBuilder, names_in, parse
-from crnfast.model.definition import Definition
+from crnfast.model.definition import Definition, EventDefinition
 
 NOT_A_RATE = "a rate is a constant; give an expression that follows the state or the time as law="
 
@@ -49,6 +49,9 @@ class Scope:
         self._read_by_laws: set[str] = set()
         for i, law in enumerate(d.laws):
             self._read_by_laws.update(self._output_reads(law.expression, partial(self._law_place, i)))
+        self._read_by_events: set[str] = set()
+        for event in d.events:
+            self._check_event(event)
         for name, tree in zip(d.species, d.initial, strict=True):
             if not isinstance(tree, Number):
                 place = partial(d.place, "the initial amount of", name)
@@ -66,9 +69,23 @@ class Scope:
         builder = self._builder(self._read_by_laws)
         return builder, [builder.emit(law.expression) for law in self._definition.laws]
 
+    def event_builder(self) -> TapeBuilder:
+        return self._builder(self._read_by_events)
+
+    def _check_event(self, event: EventDefinition) -> None:
+        place = partial(self._definition.place, "event", event.name)
+        for tree in event.trees():
+            self._read_by_events.update(self._output_reads(tree, place))
+        for name, _ in event.assignments:
+            if name in self.parameters:
+                self._read_by_events.add(name)
+            elif name not in self.species:
+                error = unknown_name("species or parameter", name, self.species | self.parameters)
+                raise UnknownNameError(f"{place()} sets an {error}")
+
     def parameters_of_amounts_only(self) -> set[str]:
-        """The parameters that set initial amounts, and reach no rate, law, observable or function."""
-        others = [*self._read_by_rates, *self._read_by_laws, *self._formulas]
+        """The parameters that set initial amounts, and reach no rate, law, event, observable or function."""
+        others = [*self._read_by_rates, *self._read_by_laws, *self._read_by_events, *self._formulas]
         return self._reach(self._read_by_amounts) - self._reach(others)
 
     def _builder(self, reads: Iterable[str]) -> TapeBuilder:

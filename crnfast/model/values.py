@@ -50,8 +50,8 @@ class Evaluator:
                 i = scope.parameters[name]
                 registers[i] = builder.apply("if", builder.parameter(n + i), registers[i], builder.emit(tree))
                 builder.bind(name, registers[i])
-        self._tape = builder.build([*registers, *map(builder.emit, definition.rates + definition.initial)])
-        amounts = np.arange(n + len(definition.rates), self._tape.n_outputs)
+        self.tape = builder.build([*registers, *map(builder.emit, definition.rates + definition.initial)])
+        amounts = np.arange(n + len(definition.rates), self.tape.n_outputs)
         self._sources = np.concatenate([np.arange(n), n + definition.rate_index, amounts])
 
         self.factors = None  # What scaling multiplies each of the values by.
@@ -120,7 +120,7 @@ class Evaluator:
                     "change the amounts themselves"
                 )
         outputs = (
-            self._tape(_NO_SPECIES, inputs) if inputs.ndim == 1 else self._tape.each(_NO_SPECIES, inputs)
+            self.tape(_NO_SPECIES, inputs) if inputs.ndim == 1 else self.tape.each(_NO_SPECIES, inputs)
         )
         values = outputs.take(self._sources[first:], -1)
         if self.factors is not None:

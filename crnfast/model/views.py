@@ -8,7 +8,8 @@ from typing import overload
 from crnfast.errors import unknown_name
 from crnfast.expr import Expression, Number, chain, to_text
 from crnfast.expr.text import shortened
-from crnfast.model.definition import Definition
+from crnfast.model.definition import Definition, EventDefinition
+from crnfast.model.event import Event
 from crnfast.model.reaction import Reaction, equation_text
 
 
@@ -77,3 +78,16 @@ class Reactions(Sequence[Reaction]):
             return Reaction(equation, law=to_text(flux), name=name)
         value = rate.value if isinstance(rate, Number) else to_text(rate)
         return Reaction(equation, value, factor=to_text(law.expression) if law else None, name=name)
+
+
+def event_of(event: EventDefinition) -> Event:
+    return Event(
+        to_text(event.trigger),
+        {name: to_text(tree) for name, tree in event.assignments},
+        delay=to_text(event.delay) if event.delay else None,
+        priority=to_text(event.priority) if event.priority else None,
+        name=event.name,
+        fires_at_start=event.fires_at_start,
+        persistent=event.persistent,
+        values_at_trigger=event.values_at_trigger,
+    )

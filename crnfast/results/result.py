@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crnfast.model.schedule import Memory
 from crnfast.results.samples import Samples
 from crnfast.results.start import Start
 from crnfast.trace import Trace
@@ -31,6 +32,7 @@ class Result(Samples):
     trace: Trace | None
     _run: Any
     n_steps: int = 0
+    _memory: Memory | None = None
 
     @property
     def seed(self) -> int | None:
@@ -41,7 +43,7 @@ class Result(Samples):
         return self._key[1]
 
     def _as_start(self) -> Start:
-        return Start(self.species, self.final_state, self.t_final, self._key[2], self._run)
+        return Start(self.species, self.final_state, self.t_final, self._key[2], self._run, self._memory)
 
     def __repr__(self) -> str:
         samples = f"{len(self.times):,} samples of {len(self.names):,} outputs"

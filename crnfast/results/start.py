@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from crnfast._runtime.arguments import finite_number
 from crnfast.errors import ArgumentError, ArgumentTypeError
 from crnfast.model import Network
+from crnfast.model.schedule import Memory
+from crnfast.model.sweep import override_items
 
 
 class Start(NamedTuple):
@@ -16,6 +18,7 @@ class Start(NamedTuple):
     time: float
     leg: int  # Of the random stream that led here. A continuation takes the next one.
     run: Any  # What the engine needs to go on without a break, if it was kept.
+    memory: Memory | None = None  # Of the model's events.
 
 
 class Startable(Protocol):
@@ -37,6 +40,27 @@ def origin_of(
             )
         start = start._as_start()
     return _state_for(model, start), start.time if t_start is None else t_start, start.leg + 1, start.run
+
+
+def carried_over(
+    start: Startable | Start | None, t_start: float, model: Network, parameters: Any
+) -> tuple[Memory | None, Any]:
+    """What the events of `start` leave to this run, and `parameters` on top of those that they have set.
+
+    Triggers and waiting events go on only if the same events go on from the same time. Otherwise they
+    start afresh, and the memory has no events.
+    """
+    if start is None or (memory := (start if isinstance(start, Start) else start._as_start()).memory) is None:
+        return None, parameters
+    given = dict(override_items("parameters", parameters))
+    assigned = {
+        name: value
+        for name, value in memory.assigned.items()
+        if name in model.parameters and name not in given
+    }
+    if (memory.events, memory.time) != (model.definition.events, t_start):
+        memory = Memory((), t_start, b"", b"", {})
+    return memory._replace(assigned=assigned), assigned | given
 
 
 def _state_for(model: Network, start: Start) -> NDArray[np.float64]:

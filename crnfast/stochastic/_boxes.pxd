@@ -29,10 +29,8 @@ cdef class Boxes:
     cdef uint8_t* is_renewed
     cdef double* lows
     cdef double* highs
-    cdef crn_interval* registers
 
     cdef void reset(self) noexcept nogil
-    cdef void take_parameters(self) noexcept nogil
     cdef Py_ssize_t follow(self, int32_t fired) noexcept nogil
 
 

@@ -8,8 +8,7 @@ are rejected, a bound is 0 just when its law is, and an impossible value is seen
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport INT64_MAX
 
-from crnfast.expr._tape cimport crn_tape_bounds
-from crnfast.stochastic._laws cimport crn_law, crn_law_value
+from crnfast.stochastic._laws cimport crn_law, crn_law_bounds, crn_law_value
 from crnfast.stochastic._ssa cimport crn_network
 
 cdef double WIDEST_RATIO = 3
@@ -34,16 +33,9 @@ cdef class Boxes:
         self.is_renewed = <uint8_t*>self.scratch.claim(n_laws)
         self.lows = <double*>self.scratch.claim(2 * n_species * sizeof(double))
         self.highs = self.lows + n_species
-        self.registers = <crn_interval*>self.scratch.claim(self.laws.table.tape.n_instructions * sizeof(crn_interval))
-
-    cdef void take_parameters(self) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(self.laws.table.tape.n_invariant):
-            self.registers[i] = crn_interval(self.laws.registers[i], self.laws.registers[i])
 
     cdef void reset(self) noexcept nogil:
         cdef Py_ssize_t species, law
-        self.take_parameters()
         for species in range(self.state.compiled.n_counts):
             self.ranges[species] = crn_range(0, INT64_MAX)
         for species in range(self.state.network.n_species):
@@ -90,7 +82,6 @@ cdef inline void centre(Boxes self, Py_ssize_t species) noexcept nogil:
 cdef void bound(Boxes self, Py_ssize_t index) noexcept nogil:
     cdef const crn_law* law = &self.laws.table.laws[index]
     cdef const int32_t* inputs = self.laws.table.inputs + law.first_input
-    cdef const int32_t* steps = self.laws.table.steps + law.first_step
     cdef crn_interval* result = &self.bounds[index]
     cdef Py_ssize_t k
     cdef double widest
@@ -103,12 +94,8 @@ cdef void bound(Boxes self, Py_ssize_t index) noexcept nogil:
             result.low = result.high = crn_law_value(self.laws, index, self.state.counts)
             self.work += BOUND_COST
             return
-        for k in range(law.n_steps):
-            self.registers[steps[k]] = crn_tape_bounds(
-                &self.laws.table.tape, steps[k], self.lows, self.highs, NULL, 0, self.registers
-            )
         self.work += BOUND_COST + STEP_COST * (law.n_steps + law.n_inputs)
-        result[0] = self.registers[law.output]
+        result[0] = crn_law_bounds(self.laws, law, self.lows, self.highs, self.laws.times)
         if 0 <= result.low and result.high <= WIDEST_RATIO * result.low and result.high < INFINITY:
             return
         for k in range(law.n_inputs):

@@ -14,16 +14,20 @@ cdef int N_SINKS = 16
 
 
 cdef class CompiledNetwork:
-    def __init__(self, Py_ssize_t n_species, arrays, laws, labels, Py_ssize_t n_labels):
+    def __init__(self, Py_ssize_t n_species, arrays, laws, labels, Py_ssize_t n_labels, schedule):
+        self.schedule = schedule
         self.label_owner, self.n_labels = labels, n_labels
         if labels is not None:
             self.labels = integers(labels)
         self.n_species = n_species
         self.n_constants = len(arrays.reactant_start) - 1
+        if schedule is not None:
+            self.n_constants += 2 * schedule.n_parameters + self.n_constants + 1
+        elif laws is not None:
+            self.n_constants += laws.n_parameters
         if laws is not None:
             n_species += len(laws.sums.start) - 1
             self.laws = LawTable(laws, n_species)
-            self.n_constants += laws.n_parameters
         self.arrays = arrays
         self.arena = Arena()
         self.layouts = {}
@@ -55,7 +59,7 @@ cdef class CompiledNetwork:
 
     def __reduce__(self):
         laws = self.laws and self.laws.source
-        return CompiledNetwork, (self.n_species, self.arrays, laws, self.label_owner, self.n_labels)
+        return CompiledNetwork, (self.n_species, self.arrays, laws, self.label_owner, self.n_labels, self.schedule)
 
     def matches(self, CompiledNetwork other):
         if self is other:
@@ -64,10 +68,12 @@ cdef class CompiledNetwork:
         return len(own) == len(others) and all(map(np.array_equal, own, others))
 
     def contents(self):
+        """All but the events, which a result's memory of them identifies."""
+        reactions = [self.n_species, self.n_constants, self.label_owner, *self.arrays]
         if self.laws is None:
-            return [self.n_species, self.label_owner, *self.arrays]
-        tape, law_of, sums, n_parameters = self.laws.source
-        return [self.n_species, self.label_owner, *self.arrays, *tape.__reduce__()[1], law_of, *sums, n_parameters]
+            return reactions
+        tape, law_of, sums, _ = self.laws.source
+        return [*reactions, *tape.__reduce__()[1], law_of, *sums]
 
     def downstream(self, reactions):
         """Which reactions and species a change to the firing of `reactions` can spread to, those included."""

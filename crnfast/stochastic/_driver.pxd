@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 
 from crnfast.stochastic._run cimport Run
 from crnfast.stochastic._sampler cimport Sampler
@@ -10,6 +10,7 @@ from crnfast.trace._recorder cimport Recorder
 cdef enum Outcome:
     UNFINISHED, T_END, MAX_EVENTS, STOP_WHEN, EXHAUSTED
     COUNT_OVERFLOW, PROPENSITY_OVERFLOW, CLOCK_OVERFLOW, EXPLOSION, UNDEFINED_CONDITION, BAD_VALUES, BAD_PROPENSITY
+    UNBOUNDED_LAW, BAD_EVENT
 
 
 cdef struct Goal:
@@ -43,11 +44,16 @@ cdef class Driver:
     cdef Pace pace
     cdef Outcome outcome
     cdef bint starved
+    cdef bint is_scheduled  # The model has events, or laws that read the time.
+    cdef double next_stop  # For those.
+    cdef const uint8_t[::1] watched
     cdef object owners
 
     cdef void begin(self, Goal goal, const double* parameters, double* rows) noexcept nogil
     cdef bint work(self, Turn* turn) except -1 nogil
     cdef int step(self) except -1 nogil
+    cdef int attend(self) except -1 nogil
+    cdef int judge_last_event(self) noexcept nogil
     cdef int record(self, Py_ssize_t first) except -1 nogil
     cdef void count(self, int64_t n_events, double time) noexcept nogil
     cdef int reach_time_limit(self) except -1 nogil

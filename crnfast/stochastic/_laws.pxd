@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from crnfast.expr._tape cimport Tape, crn_tape
+from crnfast.expr._tape cimport Tape, crn_interval, crn_tape
 from crnfast.stochastic._arena cimport Arena
 
 
@@ -13,7 +13,7 @@ cdef extern from "laws.h" nogil:
         int64_t place_values[CRN_KEY_INPUTS]
         int64_t limit
         int32_t digits[CRN_KEY_INPUTS]
-        int32_t first_entry, entry_mask, first_input, n_inputs, first_step, n_steps, output
+        int32_t first_entry, entry_mask, first_input, n_inputs, first_step, n_steps, output, reads_time
 
     ctypedef struct crn_law_table:
         crn_tape tape
@@ -35,7 +35,14 @@ cdef extern from "laws.h" nogil:
         uint64_t era
         double* amounts
         double* registers
+        crn_interval* intervals
+        crn_interval times
 
+    crn_interval crn_law_bounds(
+        const crn_laws* self, const crn_law* law, const double* low, const double* high, crn_interval times
+    )
+    crn_interval crn_law_over(const crn_laws* self, int32_t index, const int64_t* counts, crn_interval times)
+    double crn_law_at(const crn_laws* self, int32_t index, const int64_t* counts, double time)
     double crn_law_value(const crn_laws* self, int32_t index, const int64_t* counts)
     bint crn_law_exceeds(
         const crn_laws* self, int32_t index, const int64_t* counts, double scale, double low, double point
@@ -63,3 +70,5 @@ cdef class LawMemory:
     cdef Arena arena
 
     cdef void take_parameters(self, const double* parameters) noexcept nogil
+    cdef void take_times(self, crn_interval times) noexcept nogil
+    cdef void forget(self) noexcept nogil

@@ -4,9 +4,14 @@ from libc.math cimport sqrt
 from libc.string cimport memcmp, memcpy, memset
 
 from crnfast._runtime._arrays cimport integers
-from crnfast.expr._tape cimport CRN_SPECIES, CRN_WEIGHTED_SUM, crn_instruction, crn_tape_value
+from crnfast.expr._tape cimport CRN_SPECIES, CRN_TIME, CRN_WEIGHTED_SUM, crn_instruction, crn_tape_value
 
 import numpy as np
+
+
+cdef extern from "operations.h":
+    const int* crn_operation_arities
+
 
 cdef Py_ssize_t MOST_ENTRIES = 2**17  # For all the laws of a run.
 # By the number of inputs. The place values are odd, and spread the counts that a run visits over the entries.
@@ -32,6 +37,7 @@ cdef class LawTable:
         for index in range(tape.n_outputs):
             steps, inputs = needs(&tape.code, tape.outputs[index])
             laws[index].output = tape.outputs[index]
+            laws[index].reads_time = CRN_TIME in [tape.code.instructions[i].opcode for i in steps]
             laws[index].first_step, laws[index].n_steps = len(all_steps), len(steps)
             laws[index].first_input, laws[index].n_inputs = len(all_inputs), len(inputs)
             self.n_entries += plan_keys(&laws[index], inputs, n_species, self.n_entries, tape.n_outputs)
@@ -86,8 +92,8 @@ cdef tuple needs(const crn_tape* tape, int32_t output):
         elif step.opcode == CRN_WEIGHTED_SUM:
             for k in range(step.a, step.b):
                 inputs.add(tape.term_species[k])
-        else:
-            pending += (step.a, step.b, step.c)
+        elif step.opcode >= 0:
+            pending += (step.a, step.b, step.c)[:crn_operation_arities[step.opcode]]
     return sorted(steps), sorted(inputs)
 
 
@@ -122,6 +128,7 @@ cdef class LawMemory:
         self.laws.entries = <crn_law_entry*>self.arena.claim(shared.n_entries * sizeof(crn_law_entry))
         self.laws.amounts = <double*>self.arena.claim(shared.n_species * sizeof(double))
         self.laws.registers = <double*>self.arena.claim(shared.table.tape.n_instructions * sizeof(double))
+        self.laws.intervals = <crn_interval*>self.arena.claim(shared.table.tape.n_instructions * sizeof(crn_interval))
         self.parameters = <double*>self.arena.claim(shared.n_parameters * sizeof(double))
 
     cdef void take_parameters(self, const double* parameters) noexcept nogil:
@@ -133,6 +140,14 @@ cdef class LawMemory:
         memcpy(self.parameters, parameters, n_bytes)
         for i in range(tape.n_invariant):
             self.laws.registers[i] = crn_tape_value(tape, i, NULL, parameters, 0, self.laws.registers)
+            self.laws.intervals[i] = crn_interval(self.laws.registers[i], self.laws.registers[i])
+        self.forget()
+
+    cdef void take_times(self, crn_interval times) noexcept nogil:
+        self.laws.times = times
+        self.forget()
+
+    cdef void forget(self) noexcept nogil:
         self.laws.era += <uint64_t>1 << CRN_KEY_BITS
         if self.laws.era == 0:
             memset(self.laws.entries, 0, self.shared.n_entries * sizeof(crn_law_entry))

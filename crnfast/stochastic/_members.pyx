@@ -61,6 +61,7 @@ cdef class Members:
             with gil:
                 driver.recorder = <Recorder?>self.on_start(member)
         driver.run.reseed(self.seed, self.first_run + member, self.leg)
+        driver.run.begin()
         driver.run.place(self.t_start, &self.counts[member, 0], &self.constants[member, 0])
         driver.begin(
             self.goal, &self.parameters[member, 0],

@@ -245,11 +245,6 @@ cdef class RssaCr(Method):
             self.group_tree[self.shape.first_leaf + owner] = self.group_bound(owner)
         self.totals[0] = Totals(tree_rebuild(self.group_tree, self.shape), 0, 0)
 
-    cdef int restore(self, saved) except -1:
-        if self.boxes is not None:
-            self.boxes.take_parameters()
-        return self.arena.restore(saved)
-
     cdef bint can_fire(self) noexcept nogil:
         """Intervals never reach down to where a reaction would lack reactants."""
         return self.totals.bound != 0

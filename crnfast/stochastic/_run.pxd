@@ -1,6 +1,8 @@
 from libc.stdint cimport int64_t, uint64_t
 
+from crnfast.stochastic._envelopes cimport Envelopes
 from crnfast.stochastic._method cimport Method, State
+from crnfast.stochastic._scheduler cimport Scheduler
 
 
 cdef struct Position:
@@ -12,9 +14,13 @@ cdef struct Position:
 cdef class Run:
     cdef State state
     cdef Method method
+    cdef Scheduler scheduler  # None without events.
+    cdef Envelopes envelopes  # None unless a law reads the time.
     cdef Position* position
     cdef readonly str method_name
 
     cdef void reseed(self, uint64_t seed, uint64_t run, uint64_t leg) noexcept nogil
+    cdef void begin(self) noexcept nogil
+    cdef uint64_t own_seed(self, uint64_t use) noexcept nogil
     cdef void place(self, double time, const double* counts, const double* constants) noexcept nogil
     cdef void take_up(self) noexcept nogil

@@ -1,6 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from crnfast.model._agenda import Agenda
+from crnfast.model.schedule import Memory
 from crnfast.stochastic._compiled import CompiledNetwork
 
 METHODS: dict[str, type]
@@ -9,6 +11,7 @@ class Run:
     method_name: str
     key: tuple[int, int, int]
     time: float
+    agenda: Agenda
     def __init__(self, compiled: CompiledNetwork, method_name: str) -> None: ...
     def start(
         self,
@@ -22,6 +25,7 @@ class Run:
     def change(self, time: float, counts: NDArray[np.float64], constants: NDArray[np.float64]) -> None: ...
     def branch_from(self, parent: Run) -> None: ...
     def force(self, reactions: NDArray[np.intp], n_events: int) -> int: ...
+    def carry(self, memory: Memory | None) -> None: ...
     def shed(self) -> None: ...
     def is_at(
         self,

@@ -35,10 +35,20 @@ cdef class Run:
         self.position = <Position*>self.state.arena.claim(sizeof(Position))
         self.method = METHODS[method_name](self.state)
         self.method_name = method_name
+        if compiled.schedule is not None:
+            self.scheduler = Scheduler(self.state)
+        if compiled.laws is not None and compiled.laws.source.tape.reads_time:
+            self.envelopes = Envelopes(self.state)
+
+    def carry(self, memory):
+        """Makes each later start take its events on from `memory`, which may be None."""
+        if self.scheduler is not None:
+            self.scheduler.start_with(memory.triggered if memory else b"", memory.queue if memory else b"")
 
     def start(self, uint64_t seed, uint64_t run, uint64_t leg, double time, counts, constants):
         """Starts a new random stream. `leg` tells apart the streams of runs that come from each other."""
         self.reseed(seed, run, leg)
+        self.begin()
         self.change(time, counts, constants)
 
     def change(self, double time, counts, constants):
@@ -96,6 +106,18 @@ cdef class Run:
         self.position.seed, self.position.run, self.position.leg = seed, run, leg
         crn_variates_seed(&self.state.stream.variates, seed, run, leg)
         self.method.forget()
+        if self.scheduler is not None:
+            self.scheduler.agenda.random_state = self.own_seed(1)
+        if self.envelopes is not None:
+            self.envelopes.begin(self.own_seed(2))
+
+    cdef uint64_t own_seed(self, uint64_t use) noexcept nogil:
+        return crn_mix(crn_mix(crn_mix(crn_mix(use) + self.position.seed) + self.position.run) + self.position.leg)
+
+    cdef void begin(self) noexcept nogil:
+        """Comes after `reseed` in a new run, but not in a branch of an old one."""
+        if self.scheduler is not None:
+            self.scheduler.begin(self.own_seed(1))
 
     cdef void place(self, double time, const double* counts, const double* constants) noexcept nogil:
         cdef Py_ssize_t species
@@ -105,6 +127,8 @@ cdef class Run:
         if self.state.laws != NULL:
             self.state.compiled.laws.add_up(self.state.counts)
             self.state.take_parameters()
+        if self.envelopes is not None:
+            self.envelopes.window.is_stale = True
         self.position.time = time
         self.position.safe_events = 0
 
@@ -147,18 +171,28 @@ cdef class Run:
         return <double>self.state.counts[species]
 
     def constants(self):
-        return np.array([self.state.rates[k] for k in range(self.state.compiled.n_constants)])
+        return np.frombuffer((<char*>self.state.rates)[:self.state.compiled.n_constants * sizeof(double)])
 
     def propensities(self):
         return np.array([self.state.propensity(j) for j in range(self.state.network.n_reactions)])
 
+    @property
+    def agenda(self):
+        return self.scheduler.agenda
+
     def __reduce__(self):
-        return Run, (self.state.compiled, self.method_name), (self.state.arena.save(), self.method.save())
+        events = self.scheduler and (*self.scheduler.agenda.remembered(), self.scheduler.agenda.random_state)
+        return Run, (self.state.compiled, self.method_name), (self.state.arena.save(), self.method.save(), events)
 
     def __setstate__(self, saved):
         self.state.arena.restore(saved[0])
         self.state.take_parameters()
         self.method.restore(saved[1])
+        if self.scheduler is not None:
+            self.scheduler.start_with(saved[2][0], saved[2][1])
+            self.scheduler.begin(saved[2][2])
+        if self.envelopes is not None:
+            self.envelopes.take_window()
 
 
 cdef double forcing_weight(State state, Py_ssize_t j, bint by_propensity) noexcept:

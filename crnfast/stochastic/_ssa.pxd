@@ -48,6 +48,7 @@ cdef extern from "ssa.h" nogil:
         const uint8_t* watched
 
     uint64_t crn_mix(uint64_t z)
+    double crn_next_uniform(uint64_t* state)
     void crn_variates_refill(int isa, crn_variates* self)
     void crn_variates_seed(crn_variates* self, uint64_t seed, uint64_t run, uint64_t leg)
     double crn_partial(const crn_network* network, int32_t j, double rate, const int64_t* counts)

@@ -241,7 +241,5 @@ cdef class Thinning(Method):
     cdef int restore(self, saved) except -1:
         cdef bytes tickets = saved[1]
         self.arena.restore(saved[0])
-        if self.boxes is not None:
-            self.boxes.take_parameters()
         memcpy(self.tickets, <char*>tickets, min(len(tickets), self.capacity * <Py_ssize_t>sizeof(crn_ticket)))
         return 0

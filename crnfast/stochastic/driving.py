@@ -8,6 +8,7 @@ from crnfast._runtime.progress import progress
 from crnfast.errors import CountOverflowError, SimulationError
 from crnfast.expr.text import shortened, to_text
 from crnfast.model import Network
+from crnfast.model.schedule import event_failure
 from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._run import Run
 
@@ -43,6 +44,13 @@ def failure(outcome: str, model: Network, run: Run) -> SimulationError:
             f"the count of {model.species[species[next_counts.argmax()]]} is about to pass 2^53 {when}, "
             "and would no longer be exact; end the run earlier or check the reactions that make it"
         )
+    if outcome == "bad_event":
+        return event_failure(model.definition, run.agenda.failure, run.time)
+    if outcome == "unbounded_law":
+        return SimulationError(
+            f"a law that reads the time has no usable bound {when}; write it so that the time does not "
+            "cancel itself under a root, a logarithm or a division"
+        )
     if outcome == "bad_propensity":
         return _impossible_law(model, run, when)
     fastest = model.reaction_names[np.argmax(run.propensities())]
@@ -61,7 +69,7 @@ def _impossible_law(model: Network, run: Run, when: str) -> SimulationError:
     law = definition.law_index[reaction]
     builder, registers = model.law_builder()
     tape = builder.build([registers[law]])
-    (value,) = tape(counts, run.constants()[len(definition.law_index) :])
+    (value,) = tape(counts, run.constants()[len(definition.law_index) :], run.time)
     inputs = ", ".join(f"{model.species[i]} = {counts[i]:.0f}" for i in tape.species_read[:6])
     return SimulationError(
         f"{definition.rate_place(reaction, 'law')}, {shortened(to_text(definition.laws[law].expression))}, "

@@ -17,7 +17,7 @@ from crnfast.results import Ensemble, Result, Startable
 from crnfast.results.ensemble import Tally
 from crnfast.results.moments import MomentTree
 from crnfast.results.span import checked_span
-from crnfast.results.start import origin_of
+from crnfast.results.start import carried_over, origin_of
 from crnfast.stochastic._driver import OUTCOMES
 from crnfast.stochastic._lanes import N_LANES
 from crnfast.stochastic._run import Run
@@ -86,8 +86,9 @@ def ensemble(
     check_rounding(rounding)
     check_executor(executor)
     _check_reporting(per_run, trace, on_error)
-    sweep = checked_sweep(None if runs is None else whole_number("runs", runs, least=1), parameters, initial)
     state, t_start, leg, _ = origin_of(start, t_start, model)
+    memory, parameters = carried_over(start, t_start, model, parameters)
+    sweep = checked_sweep(None if runs is None else whole_number("runs", runs, least=1), parameters, initial)
     names = prepared.outputs(outputs).names
     span = checked_span(t_start, t_end, times, n_points, max_events, stop_when, trace, trace_from, len(names))
     job = Job(
@@ -96,6 +97,7 @@ def ensemble(
         seed=checked_seed(seed),
         leg=leg,
         state=state,
+        memory=memory,
         rounding=rounding,
         span=span,
         stop_when=stop_when,
@@ -115,6 +117,8 @@ def ensemble(
 
 def _suits_lanes(model: Network, sweep: Sweep, state: NDArray[np.float64] | None) -> bool:
     """Leaves out the values that vary, so that a member does not depend on the others."""
+    if prepare(model).is_scheduled:
+        return False
     size = len(model.arrays.change_start) - 1 + len(model.species)
     if model.definition.laws:
         size += model.law_tape.work // 2

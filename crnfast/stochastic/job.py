@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from crnfast._runtime.files import AnyPath
 from crnfast.errors import Error
-from crnfast.model import Network
+from crnfast.model import Network, Values
+from crnfast.model.schedule import Memory
 from crnfast.model.sweep import Sweep
 from crnfast.results import Result, Start
 from crnfast.results.ensemble import Tally
@@ -35,6 +36,7 @@ class Job(NamedTuple):
     seed: int
     leg: int
     state: NDArray[np.float64] | None
+    memory: Memory | None
     rounding: str | None
     span: Span
     stop_when: str | None
@@ -48,6 +50,8 @@ class Job(NamedTuple):
     def replay(self, sweep: Sweep, run: int, trace: bool | AnyPath, trace_times: bool) -> Result:
         span = self.span
         parameters, initial = sweep.overrides(run)
+        for name in self.memory.assigned if self.memory else ():
+            del parameters[name]
         return simulate(
             self.model,
             None if span.open_ended else span.t_end,
@@ -64,7 +68,7 @@ class Job(NamedTuple):
             initial=initial,
             start=None
             if self.state is None
-            else Start(self.model.species, self.state, 0, self.leg - 1, None),
+            else Start(self.model.species, self.state, 0, self.leg - 1, None, self.memory),
             t_start=span.t_start,
             outputs=self.outputs,
             rounding=self.rounding,
@@ -132,17 +136,20 @@ class _Runner:
                 self._fail(member, error)
                 self.tally.outcomes[member] = OUTCOMES.index("bad_values")
                 self.tally.samples[member], self.tally.t_final[member] = np.nan, job.span.t_start
-        return [parameters, self.prepared.constants(values), counts]
+        return [parameters, self._constants(values), counts]
 
     def _values_of(self, member: int) -> list[NDArray[np.float64]]:
         model = self.job.model
         values = model.values(*self.part.sweep.overrides(member), state=self.job.state)
         counts = to_counts(values.initial, model.species, self.job.rounding, self._key(member))
-        return [values.parameters, self.prepared.constants(values), counts]
+        return [values.parameters, self._constants(values), counts]
+
+    def _constants(self, values: Values) -> NDArray[np.float64]:
+        return self.prepared.constants(values, self.part.sweep.parameters, self.job.memory, self.job.rounding)
 
     def members(self) -> Members:
         job = self.job
-        return (LaneMembers if job.method == "lanes" else Members)(
+        return (LaneMembers if job.method == "lanes" and not self.prepared.is_scheduled else Members)(
             self._make_driver,
             self._key(0),
             job.span,
@@ -156,7 +163,9 @@ class _Runner:
     def _make_driver(self) -> Driver:
         job, (_, n_species, tape) = self.job, self.outputs
         sampler = Sampler(n_species, tape, job.span.times, job.span.open_ended)
-        return Driver(Run(self.prepared.compiled, job.method), sampler, self.prepared.watch(job.stop_when))
+        run = Run(self.prepared.compiled, job.method)
+        run.carry(job.memory)
+        return Driver(run, sampler, self.prepared.watch(job.stop_when))
 
     def _on_start(self, member: int) -> Recorder:
         job = self.job
@@ -186,6 +195,7 @@ class _Runner:
                 method=job.method,
                 trace=None if recorder is None else recorder.finish(run.time, status),
                 _run=None,
+                _memory=self.prepared.memory(run),
             )
             try:
                 self.report.per_run[result.run] = job.per_run(result)

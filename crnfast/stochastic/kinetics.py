@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crnfast.errors import UnsupportedError
 from crnfast.expr import Tape, TapeBuilder
 from crnfast.expr._tape import Load
 from crnfast.model import Arrays, Network
@@ -37,7 +36,6 @@ def kinetics_of(model: Network) -> tuple[Arrays, Laws | None]:
     if definition.law_index is None:
         return arrays, None
     builder, registers = model.law_builder()
-    _refuse_time(model, builder, registers)
     outputs: dict[int, int] = {}
     law_of = np.full(len(definition.law_index), -1, np.int32)
     for reaction, law in enumerate(definition.law_index.tolist()):
@@ -49,16 +47,6 @@ def kinetics_of(model: Network) -> tuple[Arrays, Laws | None]:
     sums = _count_sums(builder, len(model.species), int(np.abs(arrays.change_amount).max(initial=1)))
     laws = Laws(builder.build(outputs), law_of, sums, len(definition.parameters))
     return _with_changes_to(sums, model) if len(sums.species) else arrays, laws
-
-
-def _refuse_time(model: Network, builder: TapeBuilder, registers: list[int]) -> None:
-    if model.law_tape.reads_time:
-        law = next(i for i, register in enumerate(registers) if builder.build([register]).reads_time)
-        place = model.definition.rate_place(int(np.argmax(model.definition.law_index == law)), "law")
-        raise UnsupportedError(
-            f"{place} reads the time, which stochastic runs do not support; "
-            "use integrate, or change a parameter between the steps of a Simulator"
-        )
 
 
 def _guarded(builder: TapeBuilder, register: int, arrays: Arrays, reaction: int) -> int:

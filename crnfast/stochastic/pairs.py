@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from crnfast.errors import Error
 from crnfast.model import Network, Values
+from crnfast.model.schedule import Memory
 from crnfast.results.outputs import Outputs
 from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._run import Run
@@ -29,6 +30,8 @@ class Experiment(NamedTuple):
     method: str
     key: Key  # Of the first run.
     values: Values
+    constants: Floats
+    memory: Memory | None
     rounding: str | None
     outputs: Outputs
     times: tuple[float, float, float]  # The start, the treatment and the end.
@@ -45,12 +48,12 @@ class Outcomes(NamedTuple):
 
 def run_pairs(experiment: Experiment, members: range, cancelled: Callable[[], bool]) -> Outcomes:
     """Both runs of a pair take the same variates, which makes their difference less noisy."""
-    model, method, (seed, _, leg), values, rounding, outputs, (t_start, at, t_end), treatment = experiment
+    model, method, (seed, _, leg), values, _, _, rounding, outputs, (t_start, at, t_end), treatment = (
+        experiment
+    )
     prepared = prepare(model)
-    constants, labels = prepared.constants(values), prepared.event_types
-    treated = constants.copy()
-    with np.errstate(over="ignore"):
-        treated[: len(labels)] *= treatment.multipliers[labels]
+    labels = prepared.event_types
+    multipliers = treatment.multipliers[labels]
     forced = [(np.flatnonzero(np.isin(labels, types)), n) for types, n in treatment.forced]
     outcomes = Outcomes(
         np.zeros((2, len(members), len(treatment.multipliers)), np.int64),
@@ -78,17 +81,20 @@ def run_pairs(experiment: Experiment, members: range, cancelled: Callable[[], bo
             raise KeyboardInterrupt
         try:
             counts = prepared.counts(values, rounding, (seed, member, leg))
+            constants = experiment.constants
+            run.carry(experiment.memory)
             if at > t_start:
                 run.start(seed, member, leg, t_start, counts, constants)
                 approach.aim(at, None, None, at, None, None)
                 finish(approach)
-                counts = run.counts()
+                counts, constants = run.counts(), run.constants()
+                run.carry(prepared.memory(run))
             go_on(0, row, counts, constants)
             if forced:
                 run.start(seed, member, leg + 2, at, counts, constants)
                 outcomes.n_forced[row] = [run.force(reactions, n) for reactions, n in forced]
                 counts = run.counts()
-            go_on(1, row, counts, treated)
+            go_on(1, row, counts, prepared.multiplied(constants, multipliers))
         except Error as error:
             raise type(error)(f"run {member}: {error}") from None
     return outcomes
@@ -105,6 +111,10 @@ def within_reach(experiment: Experiment) -> tuple[NDArray[np.bool_], NDArray[np.
     for each, _ in forced:
         types[each] = True
     reactions, species = prepared.compiled.downstream(np.flatnonzero(types[prepared.event_types]))
+    if model.schedule and any(
+        species[tape.species_read].any() for tape in (model.schedule.triggers, *model.schedule.actions)
+    ):
+        return np.ones_like(types), np.ones(len(outputs.names), np.bool_)
     types[prepared.event_types[reactions]] = True
     others = [
         species[model.output_tape([name]).species_read].any() for name in outputs.names[outputs.n_species :]

@@ -12,14 +12,17 @@ from numpy.typing import NDArray
 from crnfast.errors import ArgumentTypeError, UnsupportedError
 from crnfast.model import Network
 from crnfast.model.definition import Ints, Numbering
+from crnfast.model.schedule import Memory, assigned_in, flags_of
+from crnfast.model.sweep import override_items
 from crnfast.model.values import Values
 from crnfast.results.outputs import Outputs, outputs_of
 from crnfast.stochastic._compiled import CompiledNetwork
 from crnfast.stochastic._run import Run
+from crnfast.stochastic._scheduler import ROUNDINGS
 from crnfast.stochastic._stop import Condition, Watch
 from crnfast.stochastic.kinetics import kinetics_of
 from crnfast.stochastic.origin import Key
-from crnfast.stochastic.rounding import to_counts
+from crnfast.stochastic.rounding import check_rounding, to_counts
 from crnfast.trace.recording import Header
 
 if TYPE_CHECKING:
@@ -30,11 +33,17 @@ MOST_CONDITIONS = 32
 
 class Prepared:
     def __init__(self, model: Network) -> None:
+        if why := model.definition.not_stochastic:
+            raise UnsupportedError(f"{why}, so the model has no exact stochastic meaning; use integrate")
         naming = model.definition.naming
         self._rules = naming if model.definition.stands_for_rules and isinstance(naming, Numbering) else None
         labels = self._rules and self._rules.label_index
         n_types = len(self._rules.labels if self._rules else model.definition.rate_index)
-        self.compiled = CompiledNetwork(len(model.species), *kinetics_of(model), labels, n_types)
+        self.compiled = CompiledNetwork(
+            len(model.species), *kinetics_of(model), labels, n_types, model.schedule
+        )
+        self.has_events = bool(model.definition.events)
+        self.is_scheduled = self.has_events or bool(model.definition.laws and model.law_tape.reads_time)
         self._has_laws = model.definition.law_index is not None
         self._default_amounts = model.values().initial.tobytes()
         self._model = ref(model)
@@ -91,9 +100,48 @@ class Prepared:
             return self.default_counts
         return to_counts(values.initial, self.model.species, rounding, key)
 
-    def constants(self, values: Values) -> NDArray[np.float64]:
-        """What a run holds besides its counts: the rates and, for laws, the parameters. Rows stay rows."""
-        return np.concatenate([values.rates, values.parameters], -1) if self._has_laws else values.rates
+    def constants(
+        self, values: Values, overridden: Any, memory: Memory | None, rounding: str | None
+    ) -> NDArray[np.float64]:
+        """What a run holds besides its counts, or a row of that for each row of `values`.
+
+        That is the rates, then for laws or events the parameters, and then for events the parameters' flags,
+        a multiplier for each rate, and the rounding.
+        """
+        if not (self._has_laws or self.has_events):
+            return values.rates
+        parts = [values.rates, values.parameters]
+        if self.has_events:
+            check_rounding(rounding)
+            flags = flags_of(
+                self.model.definition, [name for name, _ in override_items("parameters", overridden)], memory
+            )
+            rest = np.concatenate([flags, np.ones(values.rates.shape[-1]), [ROUNDINGS.index(rounding)]])
+            parts.append(np.broadcast_to(rest, (*values.rates.shape[:-1], len(rest))))
+        return np.concatenate(parts, -1)
+
+    def multiplied(
+        self, constants: NDArray[np.float64], multipliers: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        """With each reaction's propensity scaled, also after an event has set its rate."""
+        scaled, n_reactions = constants.copy(), len(multipliers)
+        with np.errstate(over="ignore"):
+            scaled[:n_reactions] *= multipliers
+        if self.has_events:
+            scaled[-1 - n_reactions : -1] *= multipliers
+        return scaled
+
+    def inputs(self, run: Run) -> NDArray[np.float64]:
+        """The parameters and their flags, in a run with events."""
+        return run.constants()[len(self.event_types) :][: 2 * len(self.model.definition.parameters)]
+
+    def memory(self, run: Run) -> Memory | None:
+        if not self.has_events:
+            return None
+        definition = self.model.definition
+        return Memory(
+            definition.events, run.time, *run.agenda.remembered(), assigned_in(definition, self.inputs(run))
+        )
 
     def run(
         self,
@@ -101,18 +149,21 @@ class Prepared:
         key: Key,
         time: float,
         counts: NDArray[np.float64],
-        values: Values,
+        constants: NDArray[np.float64],
         earlier: Run | None,
+        memory: Memory | None,
     ) -> Run:
         """A copy of `earlier` if nothing about it differs, so that its stream goes on; or else a new run."""
-        constants = self.constants(values)
         if (
             earlier is not None
             and (earlier.key[:2], earlier.method_name) == (key[:2], method)
+            and (memory is None or memory.events)
             and earlier.is_at(self.compiled, time, counts, constants)
         ):
             return copy.copy(earlier)
         run = Run(self.compiled, method)
+        if memory is not None:
+            run.carry(memory)
         run.start(*key, time, counts, constants)
         return run
 

@@ -7,15 +7,13 @@ from numpy.typing import NDArray
 
 from crnfast.errors import ArgumentError, CountOverflowError, ModelError
 from crnfast.stochastic._method import MAX_COUNT
+from crnfast.stochastic._scheduler import LARGEST_SILENT_CHANGE, ROUNDINGS
 from crnfast.stochastic._uniforms import uniforms
 from crnfast.stochastic.origin import Key
 
-ROUNDINGS = ("nearest", "random")
-LARGEST_SILENT_CHANGE = 0.05
-
 
 def check_rounding(rounding: str | None) -> None:
-    if rounding is not None and rounding not in ROUNDINGS:
+    if rounding not in ROUNDINGS:
         raise ArgumentError(f"rounding must be 'nearest' or 'random', not {rounding!r}")
 
 

@@ -12,7 +12,7 @@ from crnfast.errors import ArgumentTypeError
 from crnfast.model import Network
 from crnfast.results import Result, Start, Startable
 from crnfast.results.span import checked_span
-from crnfast.results.start import origin_of
+from crnfast.results.start import carried_over, origin_of
 from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._sampler import Sampler
 from crnfast.stochastic.driving import drive, raise_on_failure
@@ -74,12 +74,14 @@ def simulate(
     check_method(method)
     state, t_start, leg, earlier = origin_of(start, t_start, model)
     key = checked_seed(seed), whole_number("run", run), leg
+    memory, parameters = carried_over(start, t_start, model, parameters)
     values = model.values(parameters, initial, state=state)
     counts = prepared.counts(values, rounding, key)
     names, n_species, tape = prepared.outputs(outputs)
     span = checked_span(t_start, t_end, times, n_points, max_events, stop_when, trace, trace_from, len(names))
 
-    ssa = prepared.run(method, key, t_start, counts, values, earlier)
+    constants = prepared.constants(values, parameters, memory, rounding)
+    ssa = prepared.run(method, key, t_start, counts, constants, earlier, memory)
     driver = Driver(ssa, Sampler(n_species, tape, span.times, span.open_ended), prepared.watch(stop_when))
     table = np.empty((len(span.times), len(names)))
     recorder = None
@@ -112,6 +114,8 @@ def simulate(
         method,
         recorded,
         ssa,
+        0,
+        prepared.memory(ssa),
     )
 
 

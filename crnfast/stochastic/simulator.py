@@ -16,7 +16,7 @@ from crnfast.model import Network
 from crnfast.model.sweep import override_items
 from crnfast.results import Start, Startable
 from crnfast.results.span import checked_end
-from crnfast.results.start import origin_of
+from crnfast.results.start import carried_over, origin_of
 from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._stepper import Stepper
 from crnfast.stochastic.driving import drive, raise_on_failure
@@ -57,11 +57,14 @@ class Simulator(Stepper):
         state, t_start, leg, earlier = origin_of(start, t_start, model)
         key = checked_seed(seed), whole_number("run", run), leg
         self.model = model
+        memory, parameters = carried_over(start, t_start, model, parameters)
         self._values = model.values(parameters, initial, state=state)
         self._overrides = dict(override_items("parameters", parameters))
         self._n_changes = 0
         counts = prepared.counts(self._values, rounding, key)
-        self._adopt(prepared.run(method, key, t_start, counts, self._values, earlier))
+        self._rounding = rounding
+        constants = prepared.constants(self._values, parameters, memory, rounding)
+        self._adopt(prepared.run(method, key, t_start, counts, constants, earlier, memory))
 
     @property
     def state(self) -> NDArray[np.float64]:
@@ -70,9 +73,13 @@ class Simulator(Stepper):
 
     @property
     def parameters(self) -> Mapping[str, float]:
-        return MappingProxyType(
-            dict(zip(self.model.parameters, self._values.parameters.tolist(), strict=True))
-        )
+        return MappingProxyType(dict(zip(self.model.parameters, self._parameters.tolist(), strict=True)))
+
+    @property
+    def _parameters(self) -> NDArray[np.float64]:
+        if not self.model.definition.events:
+            return self._values.parameters
+        return prepare(self.model).inputs(self._run)[: len(self._values.parameters)]
 
     @property
     def seed(self) -> int:
@@ -92,7 +99,7 @@ class Simulator(Stepper):
             return self._run.count(self._species_ids[name])
         if not isinstance(name, str):
             raise unknown_name("species", name, self.model.species)
-        return float(self.model.output_tape([name])(self.state, self._values.parameters, self.time)[0])
+        return float(self.model.output_tape([name])(self.state, self._parameters, self.time)[0])
 
     __iter__ = None  # Indexing alone would make Python iterate over species ids.
 
@@ -140,14 +147,13 @@ class Simulator(Stepper):
     def _chunks(self, driver: Driver, t_end: float, n_left: float, size: int, timed: bool) -> Iterator[Trace]:
         prepared, outcome = prepare(self.model), "max_events"
         while outcome == "max_events" and n_left and self.time <= t_end:
-            header = prepared.header(
-                self.time, self.state, self._run.key, self.method, self._values.parameters
-            )
+            header = prepared.header(self.time, self.state, self._run.key, self.method, self._parameters)
             recorder = open_recorder(header, None, timed)
             outcome = self._advance(driver, t_end, int(min(size, n_left)), recorder)
             n_left -= driver.n_events
-            if driver.n_events:
-                yield recorder.finish(self.time, outcome)
+            chunk = recorder.finish(self.time, outcome)
+            if len(chunk) or chunk.scheduled:
+                yield chunk
             self._checked(outcome)
 
     def _end(self, t_end: float | None, duration: float | None) -> float:
@@ -166,7 +172,7 @@ class Simulator(Stepper):
         self, driver: Driver, t_end: float, max_events: int | None, recorder: Recorder | None
     ) -> str:
         with self._claim():
-            driver.aim(t_end, max_events, recorder, self._run.time, self._values.parameters, None)
+            driver.aim(t_end, max_events, recorder, self._run.time, self._parameters, None)
             try:
                 return driver.take_turn() or drive(driver, self._run.time, t_end, max_events)
             finally:
@@ -184,6 +190,11 @@ class Simulator(Stepper):
         A change that is refused leaves everything as it was.
         """
         with self._claim():
+            prepared = prepare(self.model)
+            memory = prepared.memory(self._run)
+            if memory is not None:
+                start = Start(self.model.species, self.state, self.time, 0, None, memory)
+                memory, parameters = carried_over(start, self.time, self.model, parameters)
             overrides = self._overrides | dict(override_items("parameters", parameters))
             named: Any = state if hasattr(state, "items") else None
             whole: Any = self.state if state is None or named is not None else state
@@ -191,9 +202,8 @@ class Simulator(Stepper):
             # Random rounding must not repeat itself from one change to the next.
             seed, run, leg = self._run.key
             key = seed, run, leg ^ (self._n_changes + 1) << 32
-            prepared = prepare(self.model)
             counts = whole if state is None else prepared.counts(values, rounding, key)
-            constants = prepared.constants(values)
+            constants = prepared.constants(values, overrides, memory, self._rounding)
             self._n_changes += 1
             if not self._run.is_at(prepared.compiled, self.time, counts, constants):
                 self._run.change(self.time, counts, constants)
@@ -212,11 +222,13 @@ class Simulator(Stepper):
 
     def _as_start(self) -> Start:
         run = self.__getstate__()["_run"]
-        return Start(self.model.species, run.counts(), run.time, run.key[2], run)
+        return Start(
+            self.model.species, run.counts(), run.time, run.key[2], run, prepare(self.model).memory(run)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         with self._claim():
-            kept = ("model", "n_events", "_values", "_overrides", "_n_changes")
+            kept = ("model", "n_events", "_values", "_overrides", "_rounding", "_n_changes")
             return {name: getattr(self, name) for name in kept} | {"_run": copy.copy(self._run)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -117,11 +117,3 @@ def test_a_run_goes_on_only_under_the_same_laws():
     )
     first = cf.simulate(HILL, 10, seed=1)
     assert cf.simulate(other, 100, seed=1, start=first)["X"][-1] == 0
-
-
-def test_a_law_of_time_is_refused_by_name():
-    model = Network(
-        [Reaction("0 -> X", law="1"), Reaction("0 -> Y", law="f", name="ramp")], functions={"f": "t"}
-    )
-    with pytest.raises(UnsupportedError, match=r"'ramp' reads the time.*integrate"):
-        cf.simulate(model, 1)

@@ -26,6 +26,7 @@ cdef extern from "crnfast_api.h":
         CRNFAST_EXPLOSION
         CRNFAST_INTERNAL_ERROR
         CRNFAST_BAD_PROPENSITY
+        CRNFAST_BAD_EVENT
 
     int crnfast_import() except -1
     crnfast_handle* crnfast_acquire(object simulator) except NULL

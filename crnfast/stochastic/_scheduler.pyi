@@ -1,0 +1,2 @@
+ROUNDINGS: tuple[str | None, ...]
+LARGEST_SILENT_CHANGE: float
