@@ -9,7 +9,7 @@ from crnfast.model.reaction import Value
 
 @dataclass(frozen=True)
 class Event:
-    """Sets species or parameters each time that `trigger` turns true: `Event("t >= 5", {"k": 10, "X": "X + 3"})`.
+    """Sets species or parameters each time that `trigger` turns true: `Event("t >= 5", {"k": 10})`.
 
     All the new values are worked out before any is set. Values that are derived from a parameter follow it.
 

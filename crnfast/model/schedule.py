@@ -13,7 +13,7 @@ from crnfast.model.definition import Definition, EventDefinition, Floats, Ints
 from crnfast.model.scope import Scope
 from crnfast.model.values import Evaluator
 
-# What a parameter's flag says, after the values in a run's inputs. Any but the first keeps it from following others.
+# A run's inputs are the parameters and then these flags. Only the first lets a derived value follow.
 FOLLOWS, OVERRIDDEN, ASSIGNED = 0.0, 1.0, 2.0
 
 _COMPARISONS = [

@@ -13,8 +13,8 @@ from crnfast.stochastic._ssa cimport crn_network, crn_next_uniform, crn_propensi
 
 import numpy as np
 
-# A new window costs about as much as a rejection.
-cdef double MOST_DOUBTFUL_FIRINGS = 3, GROWTH = 4
+# A window may leave this many firings in doubt, since a new one costs about as much as a rejection.
+cdef double MOST_DOUBTFUL = 3, GROWTH = 4
 cdef int64_t MOST_REJECTED = 6
 # As shares of the time. Down to the first, windows shrink to show whether a law is negative. So many in a row
 # below the second mean that the bounds are useless.
@@ -41,7 +41,7 @@ cdef class Envelopes:
         cdef double end = INFINITY
         if doubt(self, time, INFINITY) != 0:
             end = min(time + width, DBL_MAX)
-            while end > nextafter(time, INFINITY) and not doubt(self, time, end) * (end - time) <= MOST_DOUBTFUL_FIRINGS:
+            while end > nextafter(time, INFINITY) and not doubt(self, time, end) * (end - time) <= MOST_DOUBTFUL:
                 width /= 2
                 end = time + width
                 if isnan(doubt(self, time, time)):

@@ -9,7 +9,7 @@ from systems import LASTING, METHODS
 
 import crnfast as cf
 from crnfast import Network, Reaction
-from crnfast.errors import SimulationError, UnsupportedError
+from crnfast.errors import SimulationError
 
 ALL_METHODS = [*METHODS, "lanes"]
 HILL = Network(
