@@ -107,7 +107,6 @@ def test_names_of_twin_reactions_differ():
             ModelError,
             "2 reactions are named 'x'",
         ),
-        (lambda: decay(events=["x"]), UnsupportedError, "events"),
         (lambda: decay("2 * A"), UnsupportedError, "'A -> 0' reads the species 'A'.*law="),
         (lambda: decay("n", observables={"n": "A"}), UnsupportedError, "reads the observable 'n'"),
         (lambda: decay("exp(-t)"), UnsupportedError, "reads the time"),

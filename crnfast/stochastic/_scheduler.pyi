@@ -1,2 +1,2 @@
-ROUNDINGS: tuple[str | None, ...]
+ROUNDING_CODES: tuple[str | None, ...]
 LARGEST_SILENT_CHANGE: float

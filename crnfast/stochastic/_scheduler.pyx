@@ -14,7 +14,7 @@ import numpy as np
 from crnfast.stochastic._method import MAX_COUNT
 
 # Events round amounts as `rounding.py` does. A run's last constant is the place of its rounding here.
-ROUNDINGS = (None, "nearest", "random")
+ROUNDING_CODES = (None, "nearest", "random")
 LARGEST_SILENT_CHANGE = 0.05
 
 cdef double max_count = MAX_COUNT, largest_silent_change = LARGEST_SILENT_CHANGE

@@ -18,7 +18,7 @@ from crnfast.model.values import Values
 from crnfast.results.outputs import Outputs, outputs_of
 from crnfast.stochastic._compiled import CompiledNetwork
 from crnfast.stochastic._run import Run
-from crnfast.stochastic._scheduler import ROUNDINGS
+from crnfast.stochastic._scheduler import ROUNDING_CODES
 from crnfast.stochastic._stop import Condition, Watch
 from crnfast.stochastic.kinetics import kinetics_of
 from crnfast.stochastic.origin import Key
@@ -116,7 +116,7 @@ class Prepared:
             flags = flags_of(
                 self.model.definition, [name for name, _ in override_items("parameters", overridden)], memory
             )
-            rest = np.concatenate([flags, np.ones(values.rates.shape[-1]), [ROUNDINGS.index(rounding)]])
+            rest = np.concatenate([flags, np.ones(values.rates.shape[-1]), [ROUNDING_CODES.index(rounding)]])
             parts.append(np.broadcast_to(rest, (*values.rates.shape[:-1], len(rest))))
         return np.concatenate(parts, -1)
 

@@ -7,13 +7,15 @@ from numpy.typing import NDArray
 
 from crnfast.errors import ArgumentError, CountOverflowError, ModelError
 from crnfast.stochastic._method import MAX_COUNT
-from crnfast.stochastic._scheduler import LARGEST_SILENT_CHANGE, ROUNDINGS
+from crnfast.stochastic._scheduler import LARGEST_SILENT_CHANGE, ROUNDING_CODES
 from crnfast.stochastic._uniforms import uniforms
 from crnfast.stochastic.origin import Key
 
+ROUNDINGS = ROUNDING_CODES[1:]
+
 
 def check_rounding(rounding: str | None) -> None:
-    if rounding not in ROUNDINGS:
+    if rounding not in ROUNDING_CODES:
         raise ArgumentError(f"rounding must be 'nearest' or 'random', not {rounding!r}")
 
 
