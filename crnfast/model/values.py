@@ -119,9 +119,7 @@ class Evaluator:
                     f"parameter {name!r} only sets initial amounts, and the run goes on from other amounts; "
                     "change the amounts themselves"
                 )
-        outputs = (
-            self.tape(_NO_SPECIES, inputs) if inputs.ndim == 1 else self.tape.each(_NO_SPECIES, inputs)
-        )
+        outputs = self.tape(_NO_SPECIES, inputs) if inputs.ndim == 1 else self.tape.each(_NO_SPECIES, inputs)
         values = outputs.take(self._sources[first:], -1)
         if self.factors is not None:
             with np.errstate(over="ignore"):
