@@ -30,7 +30,7 @@ from crnfast.trace.walk import Piece
 # A step weighs one event for one cause. Causes are sampled to keep each window length within this.
 MOST_STEPS = 1 << 28
 # A sample is spread over at least this many pieces.
-LEAST_PIECES = 256
+LEAST_PIECES = 128
 # Causes whose sums would take more memory than this, in each thread, wait for another pass. A short trace is
 # quick to pass over, so its sums are kept small enough for the cache, and its passes share the threads.
 BYTES_PER_PASS, LEAST_BYTES_PER_PASS, BYTES_PER_EVENT = 1 << 26, 1 << 21, 4

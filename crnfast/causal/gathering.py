@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol, Self, TypeVar
 
 from crnfast._runtime.progress import progress
+from crnfast.trace.stores import BATCH_EVENTS
 from crnfast.trace.threads import in_order
-from crnfast.trace.walk import PIECE_EVENTS, Batched, Piece, walk
+from crnfast.trace.walk import Batched, Piece, walk
 
 BUNDLE_EVENTS = 1 << 21
 # Tables are merged key by key, so threads start only if keys have come this many times on average.
@@ -24,7 +25,7 @@ AnyGatherer = TypeVar("AnyGatherer", bound=Gatherer)
 
 
 def walk_all(
-    traces: Sequence[Batched], length: int, stride: int, label: str, piece_events: int = PIECE_EVENTS
+    traces: Sequence[Batched], length: int, stride: int, label: str, piece_events: int = BATCH_EVENTS
 ) -> Iterator[tuple[int, Piece]]:
     """Each piece of each trace, after the trace's index."""
     done = 0

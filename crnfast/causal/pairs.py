@@ -10,7 +10,7 @@ from crnfast.causal.gathering import gather, walk_all
 from crnfast.causal.plan import Part, total_windows, widest
 from crnfast.trace import Trace
 from crnfast.trace._key_table import KeyTable
-from crnfast.trace.counters import Counted, Counts, merged, new_counter
+from crnfast.trace.counters import Counted, Counts, KeyCounter, merged, new_counter
 from crnfast.trace.counting import count_keys
 from crnfast.trace.keys import Keys, choose_coding
 from crnfast.trace.stores import Events
@@ -50,7 +50,13 @@ class PairCounter:
             self._base, self._coding = len(later), choose_coding(1, "sequence", len(earlier) * len(later))
         else:
             self._base, self._coding = MOST_KEYS, choose_coding(2, "sequence", MOST_KEYS)
-        self._counter = new_counter(self._coding, self._coding.n, n_windows)
+        # Counts of a full word need no carries, and this many stay in cache.
+        suits_words = self._coding.dtype == np.uint16
+        self._counter = (
+            KeyCounter(self._coding, n_windows)
+            if suits_words
+            else new_counter(self._coding, self._coding.n, n_windows)
+        )
         self._absorbed: list[Counted] = []
 
     def add(self, piece: Piece) -> None:

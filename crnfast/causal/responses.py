@@ -17,6 +17,7 @@ from crnfast.causal.marks import (
 )
 from crnfast.causal.plan import Plan, total_windows
 from crnfast.causal.shuffling import Shuffler
+from crnfast.trace.stores import BATCH_EVENTS
 from crnfast.trace.walk import Batched, Piece, count_windows
 
 Reals = NDArray[np.float64]
@@ -25,6 +26,8 @@ Plans = Sequence[Sequence[Plan]]
 
 # A response's marks take two bits for each row.
 ROWS_PER_BYTE = 4
+# As CRN_FEW_TYPES in csrc/windows.h.
+FEW_TYPES = 8
 
 
 class Responses:
@@ -38,13 +41,7 @@ class Responses:
         self._plans = plans
         self._first = first = plans[0][0]
         self._tests = [first.condition.test(first.widest, row[0].query.length) for row in plans]
-        self._tables = [
-            TableMarks(
-                column[0].response.coding(first.widest.n_types),
-                max(total_windows(plan.traces, plan.response.length, plan.stride) for plan in column),
-            )
-            for column in zip(*plans, strict=True)
-        ]
+        self._tables = [_table(column) for column in zip(*plans, strict=True)]
 
     def add(self, piece: Piece) -> None:
         events, is_causal = piece.events, self._first.is_causal
@@ -92,13 +89,25 @@ class Responses:
         return sizes
 
 
+def _table(column: Sequence[Plan]) -> TableMarks:
+    response, n_types = column[0].response, column[0].widest.n_types
+    n_windows = max(total_windows(plan.traces, response.length, plan.stride) for plan in column)
+    coding = response.coding(n_types)
+    if coding.method == "bars" and n_types <= FEW_TYPES:
+        # Tallies have more codes, but those of few types are made in vectors.
+        tally = coding._replace(method="tally", n_codes=(coding.n + 1) ** (coding.n_types - 1))
+        coding = tally if tally.is_dense_for(n_windows // 8) else coding
+    return TableMarks(coding, n_windows)
+
+
 def count_responses(plans: Plans, traces: Sequence[Batched]) -> NDArray[np.int64]:
     """Rows x columns x the numbers of responses only in selected windows, only in others, and in both."""
 
     def count(rows: Plans) -> NDArray[np.int64]:
         longest = max(plan.length for row in rows for plan in row)
-        pieces = _sliding_pieces(traces, longest)
-        bundle = gathering.BUNDLE_EVENTS // min(len(rows[0]), 4)
+        # A piece takes time for each column, and Ctrl-C waits for it.
+        bundle = gathering.BUNDLE_EVENTS * 4 // max(len(rows[0]), 4)
+        pieces = _sliding_pieces(traces, longest, min(bundle, BATCH_EVENTS))
         return gather(lambda: Responses(rows), pieces, rows[0][0].threads, bundle).result()
 
     return np.concatenate(
@@ -120,8 +129,8 @@ def shuffled_fractions(plans: Plans, shuffler: Shuffler) -> tuple[Reals, Reals]:
     ] else unknown
 
 
-def _sliding_pieces(traces: Sequence[Batched], longest: int) -> Iterator[tuple[int, Piece]]:
+def _sliding_pieces(traces: Sequence[Batched], longest: int, size: int) -> Iterator[tuple[int, Piece]]:
     """Pieces such that each window of up to `longest` events lies within one."""
     for trace in traces:
         if len(trace):
-            yield from walk_all([trace], min(longest, len(trace)), 1, "comparing responses")
+            yield from walk_all([trace], min(longest, len(trace)), 1, "comparing responses", size)

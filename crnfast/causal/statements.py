@@ -97,7 +97,8 @@ def change_in_words(observed: float, expected: float) -> str:
     if ratio >= 2:
         return f"{ratio:,.{1 if ratio < 10 else 0}f} times as often"
     percent = 100 * abs(ratio - 1)
-    return f"{percent:.{2 if percent < 99 else 4}g}% {'more' if ratio > 1 else 'less'} often"
+    digits = 4 if ratio < 0.01 else 3 if percent > 99 else 2
+    return f"{percent:.{digits}g}% {'more' if ratio > 1 else 'less'} often"
 
 
 def small_number(value: float) -> str:

@@ -35,7 +35,7 @@ LONGEST_REACH = 1 << 24
 # Stretches of the trace are dealt in turn to this many folds.
 N_FOLDS, USUAL_STRETCHES = 16, 128
 # The weights of a piece should stay in cache, but frames that overlap across its ends should be few.
-PIECE_EVENTS, FRAMES_PER_PIECE = 1 << 15, 32
+PIECE_EVENTS, FRAMES_PER_PIECE = 1 << 16, 32
 # Where few events are weighed, or the sums are far larger than the cache, pieces are longer.
 LONGEST_PIECE_EVENTS, LARGE_SUMS_BYTES = 1 << 23, 1 << 19
 # A step weighs one event for one row. This many are few enough for Ctrl-C to wait for.
