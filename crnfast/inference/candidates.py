@@ -44,10 +44,7 @@ def candidate_reactions(
 
     They come by the number of product molecules, and then in the order of `species`.
     """
-    if not isinstance(source, str) or "->" in source:
-        raise ArgumentTypeError(f"source must be a complex, such as 'A + B' or '0', not {source!r}")
-    names = checked_species(species)
-    reactants = Reaction(f"{source} -> X", rate=1).reactants
+    reactants, names = read_complex(source), checked_species(species)
     most = whole_number("max_products", max_products, 0, MOST_LISTED)
     least = whole_number("min_products", min_products, 0, most)
     if math.comb(len(names) + most, most) > MOST_LISTED:
@@ -56,6 +53,12 @@ def candidate_reactions(
         Counter(each) for n in range(least, most + 1) for each in combinations_with_replacement(names, n)
     )
     return [equation_text(reactants, side) for side in sides if side != reactants]
+
+
+def read_complex(source: str) -> Mapping[str, int]:
+    if not isinstance(source, str) or "->" in source:
+        raise ArgumentTypeError(f"a source must be a complex, such as 'A + B' or '0', not {source!r}")
+    return Reaction(f"{source} -> X", rate=1).reactants
 
 
 def checked_species(species: Any) -> tuple[str, ...]:

@@ -55,6 +55,7 @@ class Courses:
         self.is_interval = goes_on & inside & following(inside)
         self.firsts = np.flatnonzero(self.is_interval & ~np.roll(self.is_interval, 1))
         self._steps = (following(times) - times) * goes_on
+        self.relative_steps = self._steps / (self.total(self._steps) / (lengths - 1))[self.owner]
 
         # A missing cell lies `share` of the way from the known row `before` it to the one `after`.
         # Where its experiment has only one of these, that is both.
@@ -104,10 +105,14 @@ class Courses:
         moves: Floats = np.einsum("ps,psn->pn", amounts, self.coefficients)
         return moves
 
+    def step_slopes(self) -> Floats:
+        """The monomials' gradients in each interval, times its length."""
+        lengths = (self._steps * self.is_interval)[:, None, None]
+        slopes: Floats = (self.slopes + following(self.slopes)) * lengths / 2
+        return slopes
+
     def step_jacobians(self) -> Floats:
-        """The ODEs' Jacobian in each interval, times its length."""
-        slopes = (self.slopes + following(self.slopes)) * (self._steps * self.is_interval / 2)[:, None, None]
-        return self.coefficients.mT @ slopes
+        return self.coefficients.mT @ self.step_slopes()
 
     def onto_known(self, effects: Floats) -> Floats:
         """Hands the effects of filled cells, rows by species by anything, to those they came from."""

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from crnfast.inference.cones import unit
+from crnfast.inference.flats import EXACT
 from crnfast.inference.reaction_fit import Given, ReactionFit, Solved
-from crnfast.inference.search import posterior_of_cones
+from crnfast.inference.search import maximise, posterior_of_cones
 
 SURE = 0.95  # The least chance of the selection, against its rivals.
 FIRM = 0.8  # The least support of a selected reaction.
@@ -13,14 +15,17 @@ UNDECIDED = 0.1  # The farthest that an inclusion probability may be from both 0
 FEW = 0.05  # The greatest share of the points that may be outliers.
 FAR = 0.1  # The greatest sine of the angle between the typical point and the span.
 NOISY = 0.3  # The greatest ratio of the typical point's noise to its length.
-FAINT = 0.02  # The least share of a reaction in any point, if the noise is unknown.
+THIN = 0.025  # The least spread of the unit rate constants in any direction, if the noise is unknown.
+EMPTY = 0.1  # The greatest share of the selected cone that an edge may cut off from the points.
 
 
 def doubts(fit: ReactionFit, given: Given, solved: Solved | None) -> Iterator[str]:
     if solved is None:
         return
     yield from _of_the_data(fit, given, solved)
-    yield from _of_the_selection(fit, solved) or _of_its_rivals(fit, solved)
+    yield from _of_the_selection(fit, solved) or [
+        doubt for check in (_of_its_rivals, _of_its_inside, _of_its_shape) for doubt in check(fit, solved)
+    ]
     for group in fit.merged:
         if fit.inclusion[group[0]] > UNDECIDED:
             yield f"{fit.describe(group)} are parallel, so the data cannot tell which of them are true"
@@ -64,14 +69,45 @@ def _of_the_selection(fit: ReactionFit, solved: Solved) -> list[str]:
     cone, n = int(solved.solution.weights.argmax()), len(problem.ones)
     if n_outside := int((problem.holding.row(cone, n) == 0).sum()):
         return [f"{n_outside:,} of {n:,} points lie outside the cone of the selected reactions; {causes}"]
-    if problem.points.covariances is None:
-        rates = problem.points.rows @ problem.cones.inverses(cone).T
-        if len(faint := np.flatnonzero((rates / rates.sum(axis=1, keepdims=True)).max(axis=0) < FAINT)):
+    if problem.points.covariances is None and n > 2 * fit.rank > 2:
+        rates = unit(problem.points.rows @ problem.cones.inverses(cone).T)
+        widths = np.linalg.svd(rates, compute_uv=False) / n**0.5
+        if EXACT < widths[-1] < THIN:
             return [
-                f"{fit.describe(fit.selected[i] for i in faint)} make under {FAINT:.0%} of every point; "
+                f"the points are within {widths[-1]:.1%} of having a rank below {fit.rank}; "
                 "if that is noise, give covariances= or a lower rank="
             ]
     return []
+
+
+def _of_its_inside(fit: ReactionFit, solved: Solved) -> Iterator[str]:
+    """Fitted scales let one wide cone pass for a mixture of those inside it."""
+    if fit.weights == "fitted" and fit.hidden:
+        problem = solved.problem
+        mixture = problem.mixture(problem.table("density"), problem.ones)
+        inclusion = maximise(problem.cones, mixture, len(problem.ones), 2, 0).peaks[0].inclusion
+        if inside := [j for j in problem.cones.ids[inclusion > 0.5] if j in fit.hidden]:
+            yield (
+                f"{fit.describe(inside)} would be selected if all rate constants were of one size; "
+                f"more than {fit.rank} reactions may be true"
+            )
+
+
+def _of_its_shape(fit: ReactionFit, solved: Solved) -> list[str]:
+    """A false cone around the true one has a part that no rates reach, behind a sharp edge."""
+    from scipy.special import betainc
+
+    problem, cone = solved.problem, int(solved.solution.weights.argmax())
+    shares, _, shape = problem.fit_gamma(cone)
+    least = (shares[:, :, None] / (shares[:, :, None] + shares[:, None])).min(axis=0)
+    empty = betainc(shape, shape, least) * (1 - np.eye(fit.rank))
+    if empty.max() < EMPTY or fit.rank**2 * (1 - empty.max()) ** len(shares) > 1 - SURE:
+        return []
+    more, less = (fit.names[fit.selected[i]] for i in np.unravel_index(empty.argmax(), empty.shape))
+    return [
+        f"the points leave {empty.max():.0%} of the selected cone empty: the rate of {more} is never small "
+        f"beside that of {less}. Unless the two are tied, a true reaction lies inside the cone"
+    ]
 
 
 def _of_its_rivals(fit: ReactionFit, solved: Solved) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """The likelihood of timed traces, from the few sums that one pass over them gives."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,23 +16,25 @@ from crnfast.model.definition import Floats
 from crnfast.trace import Trace
 from crnfast.trace._counts import add_counts
 from crnfast.trace.batches import Batch, batches_of, span_of
+from crnfast.trace.states import batches_with_states
 from crnfast.trace.stores import Events
 
 
-@dataclass
-class Sums:
-    """A reaction's exposure is the integral over time of its propensity, without its rate constant."""
+class Piece(NamedTuple):
+    """One batch, in the model's ids. Its sums leave out the rate constants and the laws."""
 
+    batch: Batch
+    events: Events
+    state: Floats  # At its start.
     counts: NDArray[np.int64]
-    exposures: Floats
-    log_factors: float = 0.0  # Of the events' propensities, again without their constants.
+    exposures: Floats  # The integral over time of each reaction's propensity.
+    log_factors: float  # The sum of the logarithms of the events' propensities.
 
-    def log_likelihood(self, rates: Floats) -> float:
-        fired = self.counts > 0
-        with np.errstate(divide="ignore"):
-            return float(
-                self.log_factors + self.counts[fired] @ np.log(rates[fired]) - rates @ self.exposures
-            )
+
+def log_density(rates: Floats, counts: NDArray[np.int64], exposures: Floats, log_factors: float) -> float:
+    fired = counts > 0
+    with np.errstate(divide="ignore"):
+        return float(log_factors + counts[fired] @ np.log(rates[fired]) - rates @ exposures)
 
 
 def log_likelihood(
@@ -46,10 +49,17 @@ def log_likelihood(
     The model may be a rival of the one that made the trace, with other laws or further reactions. The result
     is -inf if an event had no chance under it. `initial` is for traces that do not know their first state.
     """
-    traces = checked(model, trace)
-    values = model.values(parameters)
-    sums = sum_over(model, traces, initial, values.parameters, rival=True)
-    return sums.log_likelihood(values.rates)
+    traces, total = checked(model, trace), 0.0
+    start, law_index = model.values(parameters), model.definition.law_index
+    for piece in pieces_of(model, traces, initial, rival=True):
+        settings = {name: value for name, value in piece.batch.settings.items() if name in model.parameters}
+        values = model.values({**(parameters or {}), **settings}) if settings else start
+        exposures, logs = piece.exposures, piece.log_factors
+        if law_index is not None:
+            of_laws, law_logs = _laws(model, values.parameters, piece)
+            exposures, logs = np.where(law_index < 0, exposures, of_laws), logs + law_logs
+        total += log_density(values.rates, piece.counts, exposures, logs)
+    return total
 
 
 def checked(model: Network, trace: Trace | Iterable[Trace]) -> Iterable[Trace]:
@@ -58,57 +68,46 @@ def checked(model: Network, trace: Trace | Iterable[Trace]) -> Iterable[Trace]:
             f"the model must be a Network, not {type(model).__name__}; "
             "for a RuleModel, simulate its .network() and give that"
         )
-    return [trace] if isinstance(trace, Trace | str) or not isinstance(trace, Iterable) else trace  # type: ignore[list-item]
+    traces: Any = [trace] if isinstance(trace, Trace | str) or not isinstance(trace, Iterable) else trace
+    return iter(traces)
 
 
-def sum_over(
-    model: Network,
-    traces: Iterable[Trace],
-    initial: Mapping[str, float] | None,
-    parameters: Floats | None,
-    *,
-    rival: bool,
-) -> Sums:
-    """Without `parameters`, laws are not evaluated, and the sums hold only for the other reactions."""
-    n_reactions = len(model.definition.rate_index)
-    sums = Sums(np.zeros(n_reactions, np.int64), np.zeros(n_reactions))
-    law_index = model.definition.law_index
-    law_exposures = np.zeros(0 if law_index is None else n_reactions)
-    network = Structure(model.arrays)
-    trace = None
+def pieces_of(
+    model: Network, traces: Iterable[Trace], initial: Mapping[str, float] | None, *, rival: bool
+) -> Iterator[Piece]:
+    network, n_reactions, trace = Structure(model.arrays), len(model.definition.rate_index), None
     for trace in traces:
-        state, reactions = match(model, trace, initial, rival=rival)
+        state, species, reactions = match(model, trace, initial, rival=rival)
         span_of(trace, "a likelihood")
+        # Without scheduled changes, the walk itself gives each batch's state.
+        batches = batches_with_states(trace) if trace.scheduled else zip(batches_of(trace), repeat(None))
         with progress("integrating", len(trace)) as report:
-            for batch in batches_of(trace):
+            for batch, given in batches:
+                before = state if given is None else given[species]
                 events = batch.events if reactions is None else reactions.view(np.uint32)[batch.events]
-                times, before = batch.times, state.copy()
-                counts = np.zeros(n_reactions, np.int64)
+                state, counts, exposures = (
+                    before.copy(),
+                    np.zeros(n_reactions, np.int64),
+                    np.zeros(n_reactions),
+                )
                 add_counts(events, counts)
-                walk = MassActionWalk(network, counts, len(state))
-                logs, impossible, went_negative = walk.run(
-                    events, times, batch.t_start, batch.t_end, state, sums.exposures
+                logs, impossible, went_negative = MassActionWalk(network, counts, len(state)).run(
+                    events, batch.times, batch.t_start, batch.t_end, state, exposures
                 )
                 if impossible >= 0 and not rival:
                     name = model.reaction_names[events[impossible]]
                     raise foreign(f"event {batch.start + impossible:,}, {name!r}, lacks a reactant")
                 if went_negative:
                     raise foreign("its events take an amount below 0")
-                sums.counts += counts
-                sums.log_factors += logs if impossible < 0 else -np.inf
-                if law_index is not None and parameters is not None:
-                    sums.log_factors += _laws(model, parameters, batch, events, before, law_exposures)
+                yield Piece(batch, events, before, counts, exposures, logs if impossible < 0 else -np.inf)
                 report(batch.stop)
     if trace is None:
         raise ArgumentError("the list of traces is empty")
-    if law_index is not None:
-        sums.exposures = np.where(law_index < 0, sums.exposures, law_exposures)
-    return sums
 
 
-def _laws(
-    model: Network, parameters: Floats, batch: Batch, events: Events, state: Floats, exposures: Floats
-) -> float:
+def _laws(model: Network, parameters: Floats, piece: Piece) -> tuple[Floats, float]:
+    """The exposures of the reactions that have laws, and the sum of the logarithms of the events' laws."""
+    batch, exposures = piece.batch, np.zeros(len(piece.counts))
     definition = model.definition
     assert definition.law_index is not None
     if model.law_tape.reads_time:
@@ -121,15 +120,15 @@ def _laws(
         model.law_tape,
         definition.law_index,
         parameters,
-        events.astype(np.uint32),
+        piece.events.astype(np.uint32),
         batch.times,
         batch.t_start,
         batch.t_end,
-        state,
+        piece.state.copy(),
         exposures,
     )
     if faulty >= 0:
         place = definition.rate_place(faulty, "law")
         raise ModelError(f"{place} is negative or not finite in a state of the trace; correct the law")
     # The law of an event that lacked its reactants may be anything, and that event has already given -inf.
-    return -np.inf if np.isnan(logs) else logs
+    return exposures, logs if logs < np.inf else -np.inf

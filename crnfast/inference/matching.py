@@ -15,6 +15,7 @@ from crnfast.trace.species import start_and_changes
 
 class Match(NamedTuple):
     state: Floats  # At the start, in the model's order.
+    species: list[int] | slice  # Puts one of the trace's states in that order.
     reactions: Ints | None  # Of each event type, or None if their ids are the same.
 
 
@@ -34,7 +35,9 @@ def match(model: Network, trace: Trace, initial: Mapping[str, float] | None, *, 
     if trace._header.selected:
         raise ArgumentError("a selection of events has no likelihood; give the whole trace")
     if not trace.species:
-        return Match(np.rint(model.values(initial=initial).initial), _by_name(model, trace, {}, rival))
+        return Match(
+            np.rint(model.values(initial=initial).initial), slice(None), _by_name(model, trace, {}, rival)
+        )
     if initial is not None:
         raise ArgumentError("this trace knows its initial state; initial= is for traces that do not")
     state, changes = start_and_changes(trace)
@@ -44,7 +47,7 @@ def match(model: Network, trace: Trace, initial: Mapping[str, float] | None, *, 
         and _same(trace.names, model.reaction_names)
         and all(a is b or np.array_equal(a, b) for a, b in zip(changes, own, strict=True))
     ):
-        return Match(state.copy(), None)
+        return Match(state, slice(None), None)
 
     if unshared := set(trace.species) ^ set(model.species):
         raise foreign(f"only one of the two has the species {min(unshared)!r}")
@@ -57,8 +60,9 @@ def match(model: Network, trace: Trace, initial: Mapping[str, float] | None, *, 
     for name, effect, reaction in zip(trace.names, theirs, reactions.tolist(), strict=True):
         if reaction >= 0 and ours[reaction] != effect:
             raise foreign(f"{name!r} changes other amounts in the trace than in the model")
-    amounts = dict(zip(trace.species, state.tolist(), strict=True))
-    return Match(np.array([amounts[name] for name in model.species]), np.maximum(reactions, 0))
+    positions = {name: i for i, name in enumerate(trace.species)}
+    order = [positions[name] for name in model.species]
+    return Match(state[order], order, np.maximum(reactions, 0))
 
 
 def _same(these: tuple[str, ...], those: tuple[str, ...]) -> bool:

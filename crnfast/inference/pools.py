@@ -1,7 +1,7 @@
 """Groups the reactions whose rates are multiples of one constant."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -24,13 +24,16 @@ class Pools(NamedTuple):
 _known: WeakKeyDictionary[Network, Pools] = WeakKeyDictionary()
 
 
-def pools_of(model: Network) -> Pools:
+def pools_of(model: Network, changed: Set[str]) -> Pools:
+    """A constant that follows one of the `changed` parameters has no pool."""
+    if changed:
+        return _find_pools(model, changed)
     if model not in _known:
-        _known[model] = _find_pools(model)
+        _known[model] = _find_pools(model, changed)
     return _known[model]
 
 
-def _find_pools(model: Network) -> Pools:
+def _find_pools(model: Network, changed: Set[str]) -> Pools:
     d = model.definition
     has_law = np.zeros(len(d.rate_index), bool) if d.law_index is None else d.law_index >= 0
     unfitted = {model.reaction_names[r]: "it has a rate law" for r in np.flatnonzero(has_law)}
@@ -46,6 +49,9 @@ def _find_pools(model: Network) -> Pools:
         name = constant.name if isinstance(constant, Name) else to_text(constant)
         if read := read_by_laws.intersection(names_in(constant)):
             unfitted[name] = f"a rate law reads {min(read)!r} too, so there is no closed form"
+            continue
+        if changed and (read := _reach(d, [d.rates[i] for i in multiples]) & changed):
+            unfitted[name] = f"{min(read)!r} is set anew during the trace; fit the slices on either side"
             continue
         for i, factor in multiples.items():
             pool_of_rate[i], factor_of_rate[i] = len(names), factor

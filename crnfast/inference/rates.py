@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from crnfast._runtime.arguments import finite_number
 from crnfast.errors import ArgumentError, UnknownNameError, UnsupportedError, unknown_name
-from crnfast.inference.likelihood import checked, sum_over
+from crnfast.inference.likelihood import checked, log_density, pieces_of
 from crnfast.inference.pools import pools_of
 from crnfast.model import Network
 from crnfast.model.definition import Floats
@@ -28,8 +28,8 @@ class RateFit:
         estimates: `counts / exposures`. NaN where the reactants were never there, so that nothing is known.
         exposures: The integral over time of the reactions' propensities, without the constant.
         rates: The estimated rate of each reaction, with its factor. NaN where it was not fitted.
-        log_likelihood: The maximum, or None if the model has rate laws.
-        unfitted: The reactions with laws and the constants that laws read, each with the reason.
+        log_likelihood: The maximum, or None if anything is `unfitted`.
+        unfitted: The reason for each reaction with a law, and each constant that laws read or that changes.
     """
 
     names: tuple[str, ...]
@@ -131,24 +131,34 @@ def fit_rates(
     """
     if not 0 < finite_number("level", level) < 1:
         raise ArgumentError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
-    traces = checked(model, trace)
-    names, pool, factor, unfitted = pools_of(model)
+    traces, n_reactions = checked(model, trace), len(model.definition.rate_index)
+    fired, exposed, log_factors = np.zeros(n_reactions, np.int64), np.zeros(n_reactions), 0.0
+    changed: set[str] = set()
+    for piece in pieces_of(model, traces, initial, rival=False):
+        fired += piece.counts
+        exposed += piece.exposures
+        log_factors += piece.log_factors
+        changed.update(piece.batch.settings)
+    names, pool, factor, unfitted = pools_of(model, changed)
     if unfitted and not names:
         name, why = next(iter(unfitted.items()))
         raise UnsupportedError(
             f"the model has no mass-action constant to fit ({name!r}: {why}); maximise log_likelihood instead"
         )
-    sums = sum_over(model, traces, initial, None, rival=False)
-    if (impossible := (factor == 0) & (sums.counts > 0)).any():
+    if (impossible := (factor == 0) & (fired > 0)).any():
         name = model.reaction_names[impossible.argmax()]
         raise ArgumentError(f"{name!r} fires in the trace, but the model multiplies its rate by 0")
     counts, exposures = (
-        np.bincount(pool + 1, each, len(names) + 1)[1:] for each in (sums.counts, factor * sums.exposures)
+        np.bincount(pool + 1, each, len(names) + 1)[1:] for each in (fired, factor * exposed)
     )
     with np.errstate(divide="ignore", invalid="ignore"):
         estimates = counts / exposures
         rates = factor * np.append(estimates, np.nan)[pool]
-    maximum = None if unfitted else sums.log_likelihood(np.where(sums.exposures * factor > 0, rates, 0))
+    maximum = (
+        None
+        if unfitted
+        else log_density(np.where(factor * exposed > 0, rates, 0), fired, exposed, log_factors)
+    )
     return RateFit(
         names, estimates, counts.astype(np.int64), exposures, level, rates, maximum, dict(unfitted), model
     )

@@ -16,6 +16,7 @@ SETTLED = 1e-7
 LEAST_EIGENVALUE = 1e-11
 # The share of an experiment's changes that the error of the integrals may make.
 COARSE = 0.15
+MOST_WIDENING = 2.5
 
 
 class Estimate(NamedTuple):
@@ -41,26 +42,27 @@ class Regression:
         self._by_source = np.eye(courses.integrals.shape[1])[sources].T
 
     def fit(
-        self, reactions: Sequence[Floats], used: NDArray[np.bool_], levels: Levels | None
+        self, reactions: Sequence[Floats], used: NDArray[np.bool_], levels: Levels | None, n_rounds: int
     ) -> tuple[Estimate, Levels]:
-        """The firing of each source's `reactions` makes its noise, which the `used` experiments show."""
-        courses, n_rounds = self._courses, 3 if levels is None else 2
+        """The firing of each source's `reactions` makes its noise. Each round estimates its `levels` anew.
+
+        Only the `used` experiments take part in that.
+        """
+        courses, correlation = self._courses, 0.0
         if levels is None:
             # Errors of measurement alone make the safest start: the regression is then on whole courses.
             levels = Levels(0.0, np.var(courses.changes, axis=0), 0.0, 0.0)
-        noise = Noise(courses, self._spreads(reactions, 0))
-        for _ in range(n_rounds):
+        noise = Noise(courses, self._spreads(reactions, levels.intrinsic))
+        for rounds_left in range(n_rounds, -1, -1):
             self._weigh(noise, levels)
             values, unsettled = self._settle()
             noise = Noise(courses, self._spreads(reactions, levels.intrinsic))
             residuals = courses.changes - courses.moves(courses.integrals)
-            coarse = unsettled | (self._flux(self._integration_errors()) > COARSE * self._flux(values))
-            for _ in range(2):
+            biases = self._integration_errors()
+            coarse = unsettled | (self._flux(biases) > COARSE * self._flux(values))
+            for _ in range(2 if rounds_left else 0):
                 levels, correlation = noise.estimate(residuals, levels, self._leverages(), used & ~coarse)
-        self._weigh(noise, levels)
-        values, _ = self._settle()
-        covariances = self._covariances(Noise(courses, self._spreads(reactions, levels.intrinsic)), levels)
-        covariances += np.eye(len(self._vectors)) * self._integration_errors()[:, None] ** 2
+        covariances = self._covariances(noise, levels) + np.eye(len(self._vectors)) * biases[:, None] ** 2
         return Estimate(values, covariances, self._known, coarse, residuals, correlation), levels
 
     def _spreads(self, reactions: Sequence[Floats], event: float) -> Floats:
@@ -89,7 +91,7 @@ class Regression:
         variances, covariances, means = noise.working(levels)
         self._precisions = self._vectors.any(axis=0) / means
         weights = self._precisions[courses.owner] / self._vectors.any(axis=0).sum()
-        self._variances = (weights * variances).sum(axis=1) + QUIETEST**3
+        self._variances = (weights * variances).sum(axis=1) + QUIETEST * courses.relative_steps
         self._variances[~courses.is_interval] = 1
         self._factor = cholesky_banded([self._variances, (weights * covariances).sum(axis=1)], lower=True)
 
@@ -150,6 +152,22 @@ class Regression:
         fitted = design @ self._inverse[owner]
         return np.minimum((fitted * design).sum(axis=2), 0.99), (fitted * following(design)).sum(axis=2)
 
+    def _widening(self, noise: Noise, covariances: Floats) -> Floats:
+        """Where monomials differ mainly by the reactions' own noise, estimates have Dickey and Fuller's bias.
+
+        The sign of that is an uncertain Jacobian: its trace, summed while there is noise to come, is not
+        known to much better than 1.
+        """
+        courses = self._courses
+        activity = np.trace(noise.reactions, 0, 1, 2)
+        shares = activity / np.maximum(courses.total(activity), 1e-300)[courses.owner]
+        done = shares.cumsum() - shares
+        to_come = np.clip(1 - done + done[courses.starts][courses.owner], 0, 1)
+        slopes = (courses.step_slopes()[:, self._sources] * self._vectors).sum(axis=2)
+        effects = courses.total(2 * to_come[:, None] * slopes)[:, :, None]
+        widening: Floats = 1 + np.minimum(effects.mT @ covariances @ effects, MOST_WIDENING)
+        return widening
+
     def _covariances(self, noise: Noise, levels: Levels) -> Floats:
         """These hold whether or not the weights were the best."""
         courses, influences = self._courses, self._influences()
@@ -157,9 +175,9 @@ class Regression:
         of_errors = courses.onto_known(of_errors)
         errors = levels.of_measurements(courses.values) + noise.least
         influences = courses.across_gaps(influences)
-        spread = courses.total(
-            levels.intrinsic * influences.mT @ noise.reactions @ influences
-            + (of_errors.mT * errors[:, None]) @ of_errors
+        intrinsic = levels.intrinsic * courses.total(influences.mT @ noise.reactions @ influences)
+        spread = intrinsic * self._widening(noise, intrinsic) + courses.total(
+            (of_errors.mT * errors[:, None]) @ of_errors
         )
         # Filled cells lean on the estimates, which so take in only part of a change of the truth at once.
         design = (

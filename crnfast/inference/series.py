@@ -3,16 +3,20 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from crnfast._runtime.arguments import real_array
+from crnfast._runtime.files import AnyPath
 from crnfast.errors import ArgumentError, ArgumentTypeError, Error, FormatError, unknown_name
 from crnfast.inference.candidates import checked_species, unambiguous_order
 from crnfast.model.definition import Floats
 from crnfast.results import Ensemble
 from crnfast.results.samples import Samples
+
+if TYPE_CHECKING:
+    from crnfast.tables.reading import Table
 
 TIME = ("time", "t")
 EXPERIMENT = ("experiment", "run")
@@ -112,9 +116,7 @@ class Reader:
         yield from _split(name, labels, times, np.column_stack(values), error)
 
     def _file(self, path: Any, name: str) -> Iterator[Experiment]:
-        from crnfast.tables.reading import read_table
-
-        table = read_table(path, {"time": str}, ["time"], others=str)
+        table = _read_table(path)
         time, label, columns = self._columns(table.headings, lambda why: FormatError(f"{table.path}: {why}"))
         times = self._times if time is None else table.as_numbers(time, missing=MISSING)
         if not len(table) or times is None or times.shape != (len(table),):
@@ -157,6 +159,21 @@ class Reader:
         if (time := find(*TIME)) is None and self._times is None:
             raise error("there is no column of times; head it time or t")
         return time, find(*EXPERIMENT), columns
+
+
+def _read_table(path: AnyPath) -> "Table":
+    from crnfast.tables.reading import read_table
+
+    return read_table(path, {"time": str}, ["time"], others=str)
+
+
+def species_in_file(path: AnyPath) -> list[str]:
+    """The headings of a table's columns, but for its times, its experiments and any row numbers."""
+    from crnfast.tables.layout import heading_key, unnamed
+
+    headings = _read_table(path).headings
+    time = TIME[TIME[0] not in headings]
+    return [each for each in headings if heading_key(each) not in (time, *EXPERIMENT) and each != unnamed(0)]
 
 
 def _joined(name: str, part: object) -> str:

@@ -103,8 +103,8 @@ class Problem:
         """The cones that hold all the points."""
         return np.flatnonzero(np.diff(self.holding.start) == len(self.ones))
 
-    def _fit_cone(self, cone: int) -> tuple[Floats, float]:
-        """The points' densities if the rate constants are gamma with fitted scales, and the fitted shape."""
+    def fit_gamma(self, cone: int) -> tuple[Floats, Floats, float]:
+        """Each point's shares of rate constants over their fitted scales, these scales, and the shape."""
         inverse, rank = self.cones.inverses(cone), self.cones.rank
         rates = np.maximum(self.points.rows @ inverse.T, 0)
         floor = 1e-3 * rates.mean(axis=0) + TOLERANCE
@@ -117,15 +117,19 @@ class Problem:
             shares /= shares.sum(axis=1, keepdims=True)
             scales *= rank * shares.mean(axis=0)
         best = (_log_constants(rank) + SHAPES * np.log(shares).sum(axis=1).mean()).argmax()
+        return shares, scales, SHAPES[best]
 
-        copies = inverse / scales[:, None] @ self._copies.mT
+    def _fit_cone(self, cone: int) -> tuple[Floats, float]:
+        """The points' densities under `fit_gamma`, and its shape."""
+        (_, scales, shape), rank = self.fit_gamma(cone), self.cones.rank
+        copies = self.cones.inverses(cone) / scales[:, None] @ self._copies.mT
         inside = copies.min(axis=1) >= 0 if self._shares is not None else True
-        copies = np.maximum(copies, 1e-3 * (rates / scales).mean(axis=0)[:, None])
+        copies = np.maximum(copies, 1e-3)
         log_totals = rank * np.log(copies.sum(axis=1))
-        logs = (SHAPES[best] - 1) * (np.log(copies.prod(axis=1)) - log_totals) - log_totals
-        logs += _log_constants(rank)[best] - np.log(scales).sum() - math.log(self.cones.sizes[cone])
+        logs = (shape - 1) * (np.log(copies.prod(axis=1)) - log_totals) - log_totals
+        logs += log_gamma_constant(rank, shape) - np.log(scales).sum() - math.log(self.cones.sizes[cone])
         densities = np.exp(logs) * inside * (1 if self._shares is None else self._shares)
-        return np.maximum(densities.sum(axis=1), LEAST_DENSITY), SHAPES[best]
+        return np.maximum(densities.sum(axis=1), LEAST_DENSITY), shape
 
 
 @cache

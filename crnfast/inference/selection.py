@@ -1,0 +1,190 @@
+"""Chooses the reactions of each source complex, given those of the others."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast.inference.candidates import Candidate, Vectors
+from crnfast.inference.cones import Span
+from crnfast.inference.courses import Courses
+from crnfast.inference.noise import Levels
+from crnfast.inference.reaction_fit import ReactionFit
+from crnfast.inference.reactions import NoConeError, infer_reactions
+from crnfast.inference.regression import Estimate, Regression
+from crnfast.model.definition import Floats
+
+MOST_SWEEPS = 4
+# Widens the first variances, which rest on rough rates. A false reaction would blur all later sweeps.
+FIRST_CAUTION = 4
+# Added to the coefficients' variances, as a share of them, for what the model of the noise leaves out.
+SLACK = 0.01
+# The share of an experiment's changes that a source with no reactions might make unseen.
+UNSEEN = 0.15
+
+
+class Group(NamedTuple):
+    """The candidates of one source complex."""
+
+    name: str
+    candidates: list[Candidate]
+    vectors: Vectors
+    rank: int | None = None
+
+
+class Finding(NamedTuple):
+    """A source's coefficients in each experiment, their fit, and the experiments that no cone holds."""
+
+    coefficients: Floats
+    fit: ReactionFit | None
+    strays: NDArray[np.int64]
+    warnings: list[str]
+
+    @property
+    def selected(self) -> list[int]:
+        return [] if self.fit is None else list(self.fit.selected)
+
+
+def basis_of(vectors: Vectors) -> Floats:
+    return vectors[Span(vectors.tolist()).basis].astype(float)
+
+
+class Selection:
+    """Starts with every source free to do all that its candidates can, which tells little about each.
+
+    Then it sweeps over the sources, freeing one at a time while the others keep to their selected reactions.
+    `reasons` says why experiments were dropped, and `estimate` has the selected reactions' rate constants.
+    """
+
+    def __init__(self, courses: Courses, groups: list[Group], options: dict[str, Any]) -> None:
+        self._courses, self._groups, self._options = courses, groups, options
+        self.used, self.reasons = np.ones(len(courses.starts), bool), dict[int, str]()
+        self._bases = [basis_of(group.vectors) for group in groups]
+        self.findings: list[Finding] = []
+        self.is_stable = False
+
+    def run(self, bootstrap: int) -> None:
+        everything = [group.vectors.astype(float) for group in self._groups]
+        self.estimate, self.levels = self._regress(self._bases, everything, None, 3)
+        wary = self.estimate._replace(covariances=FIRST_CAUTION * self.estimate.covariances)
+        self.findings = [self._find(s, self._bases, wary, 0) for s in range(len(self._groups))]
+        for _ in range(MOST_SWEEPS):
+            before = [finding.selected for finding in self.findings]
+            self._sweep(0)
+            if before == [finding.selected for finding in self.findings]:
+                break
+        self._fit_selected()
+        for row in np.flatnonzero(self.estimate.coarse):
+            self._drop(row, "its times are too far apart to follow its changes")
+        if self.used.any():
+            before = [finding.selected for finding in self.findings]
+            self._sweep(bootstrap)
+            self.is_stable = before == [finding.selected for finding in self.findings]
+            for group, finding in zip(self._groups, self.findings, strict=True):
+                for row in finding.strays:
+                    self._drop(row, f"it lies outside every cone of {group.name}")
+            self._fit_selected()
+
+    def _drop(self, row: int, reason: str) -> None:
+        self.reasons.setdefault(int(row), reason)
+        self.used[row] = False
+
+    def _kept(self) -> list[Floats]:
+        """The selected reactions of each source, or all of them where no selection could be made."""
+        return [
+            (group.vectors if finding.fit is None else group.vectors[finding.selected]).astype(float)
+            for group, finding in zip(self._groups, self.findings, strict=True)
+        ]
+
+    def _regress(
+        self, vectors: list[Floats], reactions: list[Floats], levels: Levels | None, n_rounds: int
+    ) -> tuple[Estimate, Levels]:
+        sources = np.repeat(np.arange(len(vectors)), [len(each) for each in vectors])
+        return Regression(self._courses, np.vstack(vectors), sources).fit(
+            reactions, self.used, levels, n_rounds
+        )
+
+    def _fit_selected(self) -> None:
+        kept = self._kept()
+        if any(map(len, kept)):
+            self.estimate, self.levels = self._regress(kept, kept, self.levels, 1)
+
+    def rates(self) -> tuple[Floats, Floats]:
+        """The rate constants of the selected reactions in each experiment, and their standard errors."""
+        is_fitted = [finding.fit is not None for finding in self.findings]
+        columns = np.flatnonzero(np.repeat(is_fitted, [len(each) for each in self._kept()]))
+        values, covariances, known = self.estimate[:3]
+        errors = np.sqrt(np.abs(np.diagonal(covariances, 0, 1, 2)))
+        return np.where(known, np.maximum(values, 0), np.nan)[:, columns], np.where(known, errors, np.nan)[
+            :, columns
+        ]
+
+    def _sweep(self, bootstrap: int) -> None:
+        self._fit_selected()
+        for s, basis in enumerate(self._bases):
+            kept = self._kept()
+            vectors = [*kept[:s], basis, *kept[s + 1 :]]
+            self.findings[s] = self._find(
+                s, vectors, self._regress(vectors, kept, self.levels, 0)[0], bootstrap
+            )
+
+    def _find(self, s: int, vectors: list[Floats], estimate: Estimate, bootstrap: int) -> Finding:
+        group, basis, courses = self._groups[s], self._bases[s], self._courses
+        first = sum(map(len, vectors[:s]))
+        own = slice(first, first + len(basis))
+        known = estimate.known[:, own].all(axis=1)
+        coefficients = np.where(known[:, None], estimate.values[:, own] @ basis, np.nan)
+        rows = np.flatnonzero(known & self.used & ~estimate.coarse)
+        if not len(rows):
+            cause = "no experiment shows its reactions: it is absent, or keeps in proportion to other sources"
+            return Finding(coefficients, None, rows, [f"{cause}; vary the amounts"])
+        covariances = basis.T @ estimate.covariances[rows, own, own] @ basis
+        covariances = (covariances + covariances.mT) / 2 * (1 + SLACK * np.eye(basis.shape[1]))
+        try:
+            fit = infer_reactions(
+                [each.equation for each in group.candidates],
+                coefficients[rows],
+                covariances=covariances,
+                rank=group.rank,
+                outside="drop",
+                bootstrap=bootstrap,
+                **self._options,
+            )
+        except NoConeError:
+            cause = "every experiment lies outside every cone; a true reaction is missing from the candidates"
+            return Finding(coefficients, None, rows[:0], [cause])
+        unseen = np.sqrt(np.trace(covariances, 0, 1, 2)) * courses.total(np.abs(courses.integrals))[rows, s]
+        warnings = []
+        if not fit.rank and np.mean(unseen > UNSEEN * np.linalg.norm(courses.ranges[rows], axis=1)) > 0.5:
+            warnings.append("no reaction is seen, but the data are too noisy or too alike to rule any out")
+        return Finding(coefficients, fit, rows[fit.dropped], warnings)
+
+    def doubts(self, species: tuple[str, ...]) -> Iterator[str]:
+        for group, finding in zip(self._groups, self.findings, strict=True):
+            for text in (*finding.warnings, *(finding.fit.warnings if finding.fit else ())):
+                yield f"{group.name}: {text}"
+        if not self.is_stable:
+            yield "the choice of one source's reactions keeps changing that of another's"
+        yield from _misfit(self._courses, self.estimate, self.used, species)
+
+
+def _misfit(
+    courses: Courses, estimate: Estimate, used: NDArray[np.bool_], names: tuple[str, ...]
+) -> Iterator[str]:
+    """Looks for residuals that are smooth, or alike in all experiments, and large enough to matter."""
+    n_intervals = courses.total(courses.is_interval)
+    places = (np.arange(len(courses.owner)) - courses.firsts[courses.owner]) / n_intervals[courses.owner]
+    parts = [(low <= places) & (places < high) for low, high in ((0, 0.15), (0.15, 0.4), (0.4, 1), (0, 1))]
+    ranges = courses.ranges[used]
+    drifts = np.array([courses.total(estimate.residuals * part[:, None])[used] for part in parts])
+    drifts /= np.maximum(ranges, 0.05 * ranges.max(axis=1, keepdims=True)) + 1e-300
+    matters = np.median(np.abs(drifts), axis=1) > 0.01
+    n = int(used.sum())
+    alike = (np.abs(drifts.mean(axis=1)) > max(0.8, 6 / n**0.5) * drifts.std(axis=1)) & (n > 5)
+    smooth = estimate.correlation > max(0.25, 5 / n_intervals[used].sum() ** 0.5)
+    if (wrong := (matters & (alike | smooth)).any(axis=0)).any():
+        yield (
+            f"the fitted ODEs miss the course of {', '.join(np.array(names)[wrong])} by more than noise; "
+            "a source complex or a reaction may be missing, or the kinetics are not mass action"
+        )
