@@ -25,10 +25,10 @@ from crnfast.errors import (
 )
 from crnfast.expr import Expression, Number
 from crnfast.io.bngl.arguments import Value, arguments_of, bounds_of, options_of
-from crnfast.io.bngl.statements import ACTIONS, EXPORTS, REFUSED, SETTINGS, warn
+from crnfast.io.bngl.statements import ACTIONS, EXPORTS, REFUSED, SETTINGS
 from crnfast.model.definition import Floats
 from crnfast.rules import RuleModel
-from crnfast.rules.definition import Action
+from crnfast.rules.definition import Action, warn
 from crnfast.rules.generation import DEFAULT_LIMITS, Limits, checked_limits
 
 SIMULATION_OPTIONS = (
@@ -99,11 +99,8 @@ class _Runner:
             for action in actions:
                 self.perform(action)
         except Error as error:
-            if str(error).startswith(f"{d.path}, line"):
-                raise
-            raise type(error)(
-                f"{d.path}, line {self.line}: {str(error).removeprefix(f'{d.path}: ')}"
-            ) from None
+            cause = str(error).removeprefix(f"{d.path}: ").removeprefix(f"{d.path}, ")
+            raise type(error)(f"{d.path}, line {self.line}: {cause}") from None
 
     def warn(self, message: str) -> None:
         if (self.line, message) not in self.warned:

@@ -1,10 +1,11 @@
 """What the reader of a file hands to `RuleModel`."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from crnfast.errors import ModelError
+from crnfast.errors import ModelError, ModelWarning
 from crnfast.expr import Expression
 from crnfast.rules.patterns import PORT, Molecule, Pattern
 
@@ -149,6 +150,10 @@ class RuleDefinition(NamedTuple):
             for molecule in pattern.molecules:
                 lines.setdefault(molecule, line)
         return lines
+
+
+def warn(path: str, line: int, message: str) -> None:
+    warnings.warn_explicit(f"{path}, line {line}: {message}", ModelWarning, path, line)
 
 
 class Place:

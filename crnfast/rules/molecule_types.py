@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from crnfast.errors import ModelError, UnsupportedError, unknown_name
-from crnfast.rules.definition import MoleculeType, RuleDefinition, placing_errors
+from crnfast.rules.definition import MoleculeType, RuleDefinition, placing_errors, warn
 from crnfast.rules.patterns import ANY_STATE, PORT, Molecule, Pattern
 
 # In a product, these count an integer state up or down.
@@ -86,6 +86,9 @@ def checked_layout(definition: RuleDefinition) -> Layout:
         layout = Layout({name: _with_counting(each) for name, each in types.items()})
         for molecule, place.line in uses.items():
             layout.check(molecule)
+            for site in molecule.sites:
+                if site.state == ANY_STATE and not layout.sites[molecule.name][site.name].states:
+                    warn(definition.path, place.line, f"{molecule} never matches: {site.name!r} has no state")
     return layout
 
 

@@ -15,6 +15,8 @@ from crnfast.rules.molecule_types import STEPS, Layout
 from crnfast.rules.patterns import BOUND, MAYBE_BOUND, PORT, Molecule, Pattern
 
 NONE = -1
+# No site without states has this one, which is what `~?` asks of it.
+NEVER = 1
 SCAN, SITE, FIRST_SITE, ACROSS, OWNER = map(int, Seek)
 _BONDS = {"": int(Bond.FREE), MAYBE_BOUND: int(Bond.EITHER), BOUND: int(Bond.BOUND)}
 _BOUND = _BONDS[BOUND]
@@ -106,7 +108,7 @@ class Program:
             raise ModelError(
                 f"~{state} changes a state, so it may stand only in the product of a one-way rule"
             )
-        return states.get(state, 0)
+        return states.get(state, 0) if states else NEVER
 
     def nodes(self, molecule: Molecule, inheriting: Container[int] = ()) -> tuple[list[int], list[int]]:
         """A whole molecule's slots and states in turn, and the offset of each site as it is written."""

@@ -12,7 +12,7 @@ from crnfast.io.bngl.arguments import arguments_of, bounds_of, options_of
 from crnfast.io.bngl.expressions import read_expression, whole_expression
 from crnfast.io.bngl.names import Function, Names, varying_names
 from crnfast.io.bngl.rule_lines import read_rule, split_label
-from crnfast.io.bngl.statements import MODEL_BLOCKS, READERS, split_statements, warn
+from crnfast.io.bngl.statements import MODEL_BLOCKS, READERS, split_statements
 from crnfast.rules.definition import (
     REACTANT_COUNTS,
     Bounds,
@@ -25,6 +25,7 @@ from crnfast.rules.definition import (
     RuleDefinition,
     Seed,
     placing_errors,
+    warn,
 )
 from crnfast.rules.patterns import NAME, Pattern, PatternReader
 

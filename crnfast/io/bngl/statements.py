@@ -1,13 +1,12 @@
 """A file's lines, sorted into blocks and actions."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crnfast.errors import ModelError, ModelWarning, UnsupportedError, unknown_name
+from crnfast.errors import ModelError, UnsupportedError, unknown_name
 from crnfast.io.blocks import Block, logical_text
-from crnfast.rules.definition import Action, placing_errors
+from crnfast.rules.definition import Action, placing_errors, warn
 
 MODEL_BLOCKS = (
     *("parameters", "compartments", "molecule types", "seed species", "observables", "functions"),
@@ -51,10 +50,6 @@ class Statements(NamedTuple):
     entries: dict[str, list[tuple[int, str]]]
     actions: list[Action]
     protocol: list[Action]
-
-
-def warn(path: str, line: int, message: str) -> None:
-    warnings.warn_explicit(f"{path}, line {line}: {message}", ModelWarning, path, line)
 
 
 def split_statements(text: str, path: str) -> Statements:
