@@ -259,5 +259,5 @@ def test_the_command(command, tmp_path):
     done = command("simulate", path, "--method", "ode", "--times", 1, "--rtol", 1e-10)
     assert float(re.split(r"[,\s]+", done.stdout.strip())[-1]) == pytest.approx(2.5 / math.e, 1e-8)
     assert "steps" in done.stderr
-    assert "--seed is for" in command("simulate", path, "--method", "ode", "--t-end", 1, "--seed", 1).stderr
+    assert "--runs is for" in command("simulate", path, "--method", "ode", "--t-end", 1, "--runs", 2).stderr
     assert "--rtol needs" in command("simulate", path, "--t-end", 1, "--rtol", 1).stderr

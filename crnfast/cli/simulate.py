@@ -26,8 +26,8 @@ ENDINGS = {
     "stop_when": "the stop condition holds",
     "exhausted": "no reaction can fire",
 }
-SHARED_OPTIONS = ("t_end", "times", "n_points", "t_start")
-STOCHASTIC_OPTIONS = ("max_events", "stop_when", "seed", "rounding")
+SHARED_OPTIONS = ("t_end", "times", "n_points", "t_start", "seed")
+STOCHASTIC_OPTIONS = ("max_events", "stop_when", "rounding")
 ODE_OPTIONS = ("rtol", "atol")
 SINGLE_RUN_OPTIONS = ("run", "trace", "trace_from")
 ENSEMBLE_OPTIONS = ("table", "threads", "on_error")
@@ -139,7 +139,11 @@ def _integration(model: Network, args: argparse.Namespace, options: dict[str, An
     began = time.perf_counter()
     result = integrate(model, **options)
     seconds = time.perf_counter() - began
-    print(f"{result.n_steps:,} steps in {seconds:.2f} s; ended at time {result.t_final:g}", file=sys.stderr)
+    seed = "" if result.seed is None else f" with seed {result.seed}"
+    print(
+        f"{result.n_steps:,} steps in {seconds:.2f} s{seed}; ended at time {result.t_final:g}",
+        file=sys.stderr,
+    )
     return _table({"time": result.times}, result.names, result.values)
 
 

@@ -1,5 +1,6 @@
 from typing import Any
 
+from crnfast.deterministic._events import Events
 from crnfast.deterministic._system import System
 from crnfast.deterministic.switches import Switches
 from crnfast.model.definition import Floats
@@ -21,6 +22,7 @@ class Course:
         times: Floats,
         table: Floats,
         outputs: Outputs,
+        events: Events | None,
     ) -> None: ...
     def use(self, system: System) -> None: ...
     def take_turn(self) -> str: ...

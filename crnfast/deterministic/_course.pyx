@@ -1,22 +1,25 @@
-"""Has CVODE take steps, ends them where the laws switch, and samples between them."""
+"""Has CVODE take steps, ends them where laws switch or events happen, and samples between them."""
 
 import numpy as np
 
+from libc.math cimport isnan
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from crnfast._runtime._arrays cimport doubles
-from crnfast.deterministic._schedule cimport Schedule, Stretch, differ
+from crnfast.deterministic._events cimport Events
+from crnfast.deterministic._lookahead cimport Lookahead, Stretch, differ
 from crnfast.deterministic._sundials cimport CV_ONE_STEP, CV_TSTOP_RETURN
 from crnfast.deterministic._system cimport System
 from crnfast.expr._tape cimport Tape
+from crnfast.model._agenda cimport FAILED as EVENT_FAILED, NOTHING_DUE
 
 
 cdef enum Outcome:
-    UNFINISHED, FINISHED, OUT_OF_STEPS, STRUGGLING, FAILED, STALLED, CHATTERING
+    UNFINISHED, FINISHED, OUT_OF_STEPS, STRUGGLING, FAILED, STALLED, CHATTERING, BAD_EVENT
 
-OUTCOMES = ("", "finished", "out_of_steps", "struggling", "failed", "stalled", "chattering")
+OUTCOMES = ("", "finished", "out_of_steps", "struggling", "failed", "stalled", "chattering", "bad_event")
 
 # A turn hands back to Python this often, for Ctrl-C and progress. Pauses do not change a run.
 cdef double TURN_SECONDS = 0.05
@@ -41,10 +44,11 @@ cdef class Course:
     cdef readonly Py_ssize_t n_sampled
     cdef readonly System system
 
-    cdef Schedule schedule
+    cdef Lookahead lookahead
     cdef Stretch stretch
     cdef double t_end, clock
-    cdef bint needs_restart, needs_stretch
+    cdef Events events
+    cdef bint needs_attention, needs_restart, needs_stretch
     cdef int64_t max_steps
 
     cdef Tape switches
@@ -62,13 +66,15 @@ cdef class Course:
     cdef double reviewed_clock
     cdef int64_t n_flips
 
-    def __init__(self, System system, switches, double t_start, double t_end, int64_t max_steps, times, table, outputs):
+    def __init__(
+        self, System system, switches, double t_start, double t_end, int64_t max_steps, times, table, outputs, events
+    ):
         """Each row of `table` gets the `outputs` at one of the `times`."""
         self.system, self.t_end, self.max_steps = system, t_end, max_steps
-        self.time = t_start
+        self.time, self.events, self.needs_attention = t_start, events, events is not None
         self.needs_restart = self.needs_stretch = True
         if switches.of_time is not None:
-            self.schedule = Schedule(switches.of_time, switches.n_time_switches, system.arrays[1])
+            self.lookahead = Lookahead(switches.of_time, switches.n_time_switches, system.arrays[1])
         self.switches, self.outputs, self.n_species_sampled = switches.of_state, outputs.tape, outputs.n_species
         cdef Py_ssize_t n_switches = 0, n_scratch = self.outputs.n_scratch
         if self.switches is not None:
@@ -111,40 +117,68 @@ cdef class Course:
         return OUTCOMES[outcome]
 
     cdef Outcome step(self) noexcept nogil:
-        cdef double before = self.clock, stop
-        cdef int flag
+        """Does the one next thing."""
+        if self.needs_attention:
+            return self.attend()
         while self.n_sampled < self.n_times and self.times[self.n_sampled] <= self.time:
             self.sample(self.system.state)
         if self.time >= self.t_end:
             return FINISHED
         if self.n_steps >= self.max_steps:
             return OUT_OF_STEPS
-        if self.needs_stretch or self.needs_restart:
-            return self.begin_stretch()
+        return self.begin_stretch() if self.needs_stretch or self.needs_restart else self.integrate()
 
-        stop = self.stretch.end - self.system.origin
-        flag = self.system.api.CVode(self.system.cvode, stop, self.system.y, &self.clock, CV_ONE_STEP)
+    cdef Outcome attend(self) noexcept nogil:
+        cdef Py_ssize_t event = self.events.act(self.time)
+        if event == EVENT_FAILED:
+            return BAD_EVENT
+        self.needs_attention = event != NOTHING_DUE
+        self.needs_restart |= event != NOTHING_DUE
+        return UNFINISHED
+
+    cdef Outcome integrate(self) noexcept nogil:
+        cdef double before = self.clock, time_before = self.time, stop = self.stretch.end - self.system.origin
+        if self.events is not None:
+            self.events.anchor(self.system.state)
+        cdef int flag = self.system.api.CVode(self.system.cvode, stop, self.system.y, &self.clock, CV_ONE_STEP)
         if flag < 0:
             return FAILED
         self.n_steps += 1
         self.system.tolerance.note_step(self.clock - before, self.clock)
+        self.needs_restart = self.switches is not None and self.has_skipped_a_regime(before)
         self.time = min(self.system.origin + self.clock, self.stretch.end)
-        if self.switches is not None and self.has_skipped_a_regime(before):
-            self.time = min(self.system.origin + self.clock, self.stretch.end)
-            self.needs_restart = True
-        elif flag == CV_TSTOP_RETURN:
+        if flag == CV_TSTOP_RETURN and not self.needs_restart:
             self.end_stretch()
+        if self.events is not None:
+            self.stop_at_trigger(before, time_before)
         while self.n_sampled < self.n_times and self.times[self.n_sampled] < self.time:
-            self.sample(self.state_at(min(max(self.times[self.n_sampled] - self.system.origin, before), self.clock)))
+            self.sample(self.state_at(self.clock_at(self.times[self.n_sampled], before)))
         if self.n_steps % REVIEW_STEPS == 0:
             return self.review()
         return STRUGGLING if self.system.is_struggling() else UNFINISHED
 
+    cdef void stop_at_trigger(self, double before, double time_before) noexcept nogil:
+        """Takes the last step back to the first change of a trigger, if it has one."""
+        cdef double time = self.events.first_change(self.system, before, time_before, self.time)
+        if time < self.time:
+            self.time, self.clock, self.needs_restart = time, self.clock_at(time, before), True
+            memcpy(self.system.state, self.state_at(self.clock), self.system.n * sizeof(double))
+            self.events.place(time, self.system.state)
+        if not isnan(time) or self.time >= self.stretch.end:
+            self.needs_attention = self.needs_stretch = True
+
+    cdef double clock_at(self, double time, double before) noexcept nogil:
+        return min(max(time - self.system.origin, before), self.clock)
+
     cdef Outcome begin_stretch(self) noexcept nogil:
-        self.stretch = Stretch(self.t_end, self.t_end)
-        if self.schedule is not None:
-            self.stretch = self.schedule.next(self.time, self.t_end)
+        cdef double end = self.t_end if self.events is None else self.events.next_stop(self.time)
+        if isnan(end):
+            return BAD_EVENT
+        end = min(end, self.t_end)
+        self.stretch = Stretch(end, end) if self.lookahead is None else self.lookahead.next(self.time, end)
         self.system.last = self.stretch.last
+        if not self.system.n:
+            return self.skip_stretch()
         if self.needs_restart:
             if not self.system.restart(self.time, self.stretch.end - self.time):
                 return FAILED
@@ -153,16 +187,22 @@ cdef class Course:
             if self.switches is not None:
                 self.read_switches(0, self.system.state, self.regime)
         cdef double stop = self.stretch.end - self.system.origin
-        if stop - self.clock > INSTANT:
-            self.system.api.CVodeSetStopTime(self.system.cvode, stop)
-            self.needs_restart = self.needs_stretch = False
-        else:
-            self.end_stretch()
+        if not stop - self.clock > INSTANT:
+            return self.skip_stretch()
+        self.system.api.CVodeSetStopTime(self.system.cvode, stop)
+        self.needs_restart = self.needs_stretch = False
+        return UNFINISHED
+
+    cdef Outcome skip_stretch(self) noexcept nogil:
+        """For one in which no amount changes."""
+        self.end_stretch()
+        while self.n_sampled < self.n_times and self.times[self.n_sampled] < self.time:
+            self.sample(self.system.state)
         return UNFINISHED
 
     cdef void end_stretch(self) noexcept nogil:
         self.time = self.stretch.end
-        self.needs_stretch = True
+        self.needs_stretch, self.needs_attention = True, self.events is not None
         self.needs_restart |= self.stretch.last < self.stretch.end
 
     cdef bint has_skipped_a_regime(self, double before) noexcept nogil:

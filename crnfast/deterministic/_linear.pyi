@@ -5,10 +5,7 @@ from crnfast.model import Values
 from crnfast.model._kinetics import Jacobian, Kinetics
 from crnfast.model.definition import Floats, Ints
 
-class DenseSystem(System):
-    def __init__(
-        self, kinetics: Kinetics, jacobian: Jacobian, values: Values, state: Floats, tolerance: Tolerance
-    ) -> None: ...
+class DenseSystem(System): ...
 
 class SparseSystem(System):
     def __init__(

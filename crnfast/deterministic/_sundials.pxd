@@ -61,6 +61,7 @@ cdef struct Sundials:
     int (*CVodeSetInitStep)(void*, double) noexcept nogil
     int (*CVodeSetStopTime)(void*, double) noexcept nogil
     int (*CVode)(void*, double, Vector, double*, int) noexcept nogil
+    int (*CVodeGetLastOrder)(void*, int*) noexcept nogil
     int (*CVodeGetDky)(void*, double, int, Vector) noexcept nogil
     void (*CVodeFree)(void**) noexcept nogil
 

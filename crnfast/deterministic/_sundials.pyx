@@ -68,6 +68,7 @@ cdef const Sundials* sundials() except NULL:
     bind(&api.CVodeSetInitStep, "CVodeSetInitStep")
     bind(&api.CVodeSetStopTime, "CVodeSetStopTime")
     bind(&api.CVode, "CVode")
+    bind(&api.CVodeGetLastOrder, "CVodeGetLastOrder")
     bind(&api.CVodeGetDky, "CVodeGetDky")
     bind(&api.CVodeFree, "CVodeFree")
     solve_slot = find_solve_slot()

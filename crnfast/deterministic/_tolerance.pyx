@@ -38,7 +38,7 @@ cdef class Tolerance:
         """A species' scale is its first amount. Failing that, it is the least of the others', or what it gains."""
         cdef double least = INFINITY, scale
         cdef Py_ssize_t i
-        if not self.is_automatic or self.atol[0]:
+        if not self.is_automatic or not self.n or self.atol[0]:
             return
         for i in range(self.n):
             if x[i]:

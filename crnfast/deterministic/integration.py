@@ -1,5 +1,6 @@
 """Time courses of the rate equations."""
 
+import os
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -7,19 +8,24 @@ from numpy.typing import ArrayLike
 
 from crnfast._runtime.arguments import finite_number, real_array, whole_number
 from crnfast._runtime.progress import progress
+from crnfast.deterministic._events import Events
 from crnfast.deterministic.solver import UNLIMITED, solve
 from crnfast.errors import ArgumentError, SimulationError
-from crnfast.model import Network
+from crnfast.model import Network, Values
 from crnfast.model.definition import Floats
+from crnfast.model.schedule import Memory, assigned_in, flags_of
+from crnfast.model.sweep import override_items
 from crnfast.results import Result, Start, Startable
 from crnfast.results.outputs import outputs_of
 from crnfast.results.span import checked_span
-from crnfast.results.start import origin_of
+from crnfast.results.start import carried_over, origin_of
 from crnfast.rules import RuleModel, as_network
 
 LEAST_RTOL = 1e-14
 # Stands for an atol of 0, by which an absent species would have no room for error.
 LEAST_ATOL = 1e-120
+# An arbitrary odd number, which gives a continuation with the same seed other random numbers.
+LEG_MIX = 0xD1B54A32D192ED03
 
 
 def integrate(
@@ -31,6 +37,7 @@ def integrate(
     rtol: float = 1e-8,
     atol: ArrayLike | None = None,
     max_steps: int | None = None,
+    seed: int | None = None,
     parameters: Mapping[str, float] | None = None,
     initial: Mapping[str, float] | None = None,
     start: Startable | Start | None = None,
@@ -47,6 +54,7 @@ def integrate(
         atol: The absolute error allowed in a step: one number, or one for each species. By default it
             follows each species' scale, in any units.
         max_steps: Raise an error rather than take more steps.
+        seed: Breaks ties between events of equal priority. By default a new one, kept in the result.
         parameters: Values that replace the model's for this call. Derived values follow.
         initial: Initial amounts that replace the model's, or those of `start`.
         start: A result, steady state or Simulator to continue from.
@@ -62,36 +70,38 @@ def integrate(
     absolute = None if atol is None else _checked_atol(atol, len(network.species))
     limit = UNLIMITED if max_steps is None else whole_number("max_steps", max_steps, least=1)
     state, t_start, leg, _ = origin_of(start, t_start, network)
+    memory, parameters = carried_over(start, t_start, network, parameters)
     values = network.values(parameters, initial, state=state)
     columns = outputs_of(network, outputs)
     _, t_end, grid, *_ = checked_span(
         t_start, t_end, times, n_points, None, None, False, None, len(columns.names)
     )
 
-    table = np.empty((len(grid), len(columns.names)))
+    table, final = np.empty((len(grid), len(columns.names))), values.initial.copy()
+    values, events, definition = values._replace(initial=final), None, network.definition
+    seed = int.from_bytes(os.urandom(8)) >> 1 if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
+    if network.schedule is not None:
+        overridden = [name for name, _ in override_items("parameters", parameters)]
+        inputs = np.concatenate([values.parameters, flags_of(definition, overridden, memory)])
+        values = Values(inputs[: len(values.parameters)], values.rates.copy(), final)
+        events = Events(network.schedule, final, inputs, values.rates, seed ^ leg * LEG_MIX % 2**64, memory)
     with progress("integrating", t_end - t_start, "time units") as report:
-        end = solve(network, values, (t_start, t_end), grid, columns, table, rtol, absolute, limit, report)
+        end = solve(
+            network, values, (t_start, t_end), grid, columns, table, rtol, absolute, limit, report, events
+        )
     if end.failure:
         raise SimulationError(end.failure)
     if end.time < t_end:
         raise SimulationError(
             f"{limit:,} steps reached only time {end.time:.9g} of {t_end:g}; raise max_steps"
         )
-    return Result(
-        grid,
-        table,
-        columns.names,
-        network.species,
-        end.state,
-        t_end,
-        "t_end",
-        0,
-        (0, 0, leg),
-        "ode",
-        None,
-        None,
-        end.n_steps,
-    )
+    memory = None
+    if events is not None:
+        memory = Memory(
+            definition.events, t_end, *events.agenda.remembered(), assigned_in(definition, inputs)
+        )
+    samples, ending = (grid, table, columns.names, network.species), (final, t_end, "t_end", 0)
+    return Result(*samples, *ending, (seed, 0, leg), "ode", None, None, n_steps=end.n_steps, _memory=memory)
 
 
 def _checked_atol(atol: ArrayLike, n_species: int) -> Floats:

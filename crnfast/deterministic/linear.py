@@ -32,7 +32,7 @@ class LinearAlgebra:
     def system(self, values: Values, state: Floats, tolerance: Tolerance) -> System:
         run = *self._kernels, values, state, tolerance
         if len(state) <= MOST_DENSE_SPECIES:
-            return DenseSystem(*run)
+            return DenseSystem(*run) if len(state) else System(*run)
         if self._cheap_factors is not None:
             return SparseSystem(*run, self._cheap_factors)
         return IterativeSystem(*run, self._incomplete_factors, *self._by_rows)

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from crnfast.deterministic._course import Course
+from crnfast.deterministic._events import Events
 from crnfast.deterministic._tolerance import Tolerance
 from crnfast.deterministic.linear import LinearAlgebra
 from crnfast.deterministic.switches import Switches, find_switches
@@ -14,6 +15,7 @@ from crnfast.expr import to_text
 from crnfast.expr.text import shortened
 from crnfast.model import Network, Values
 from crnfast.model.definition import Floats
+from crnfast.model.schedule import event_failure
 from crnfast.results.outputs import Outputs
 
 UNLIMITED = 2**62
@@ -24,7 +26,6 @@ RUNAWAY_AMOUNT, RUNAWAY_GROWTH = 1e100, 1e6
 
 class Ending(NamedTuple):
     time: float
-    state: Floats
     n_sampled: int
     n_steps: int
     failure: str | None
@@ -44,25 +45,28 @@ def solve(
     atol: float | Floats | None,
     max_steps: int = UNLIMITED,
     report: Callable[[float], object] = lambda elapsed: None,
+    events: Events | None = None,
 ) -> Ending:
-    """Integrates from `values.initial` over `span`, and fills a row of `table` at each time reached."""
+    """Integrates over `span`, and fills a row of `table` at each time reached.
+
+    `values.initial` becomes the final state. `events` must work on the arrays of `values`.
+    """
     if network not in _prepared:
         _prepared[network] = LinearAlgebra(network), find_switches(network)
     algebra, switches = _prepared[network]
-    state = values.initial.copy()
-    if not len(state):
-        table[:] = [outputs.tape(state, values.parameters, time) for time in times]
-        return Ending(span[1], state, len(times), 0, None)
+    state = values.initial
     run = values, state, Tolerance(len(state), rtol, atol)
-    course = Course(algebra.system(*run), switches, *span, max_steps, times, table, outputs)
+    course = Course(algebra.system(*run), switches, *span, max_steps, times, table, outputs, events)
     while (outcome := course.take_turn()) in ("", "struggling"):
         if outcome:
             course.use(algebra.successor(course.system, *run))
         report(course.time - span[0])
     failure = None
-    if outcome not in ("finished", "out_of_steps"):
+    if events is not None and outcome == "bad_event":
+        failure = _event_failure(network, events, course.time)
+    elif outcome not in ("finished", "out_of_steps"):
         failure = _failure(outcome, network, course, values, state, span[0])
-    return Ending(course.time, state, course.n_sampled, course.n_steps, failure)
+    return Ending(course.time, course.n_sampled, course.n_steps, failure)
 
 
 def advance(
@@ -79,9 +83,19 @@ def advance(
     times = np.ascontiguousarray(times, np.float64)
     table = np.empty((len(times), len(x0)))
     outputs = Outputs(network.species, len(x0), network.output_tape(()))
-    start = values._replace(initial=np.asarray(x0, np.float64))
+    start = values._replace(initial=np.array(x0, np.float64))
     ending = solve(network, start, (times[0], times[-1]), times, outputs, table, rtol, atol, max_steps)
     return table[: ending.n_sampled], ending.n_steps, ending.failure
+
+
+def _event_failure(network: Network, events: Events, time: float) -> str:
+    definition = network.definition
+    if events.piled_up < 0:
+        return str(event_failure(definition, events.agenda.failure, time))
+    return (
+        f"{definition.place('event', definition.events[events.piled_up].name)} comes ever more often at time "
+        f"{time:.9g}, so the run cannot get past it; add a delay or a gap between thresholds, or end earlier"
+    )
 
 
 def _failure(

@@ -14,8 +14,7 @@ _TIME, _STATE = 1, 2
 class Switches(NamedTuple):
     """A switch is a value that stays constant for as long as the laws keep one smooth form."""
 
-    # Of the time alone, which this tape takes as its one species so that it can be bounded: first the
-    # switches, then the largest parts of laws that read nothing else.
+    # Of the time alone: first the switches, then the largest parts of laws that read nothing else.
     of_time: Tape | None
     n_time_switches: int
     of_state: Tape | None
@@ -43,11 +42,8 @@ def find_switches(network: Network) -> Switches:
     signals += [law for law in laws if reads[law] == _TIME]
 
     of_state = switches[_STATE] + switches[_TIME | _STATE]
-    state_tape = builder.build(of_state) if of_state else None
-    if not signals:
-        return Switches(None, 0, state_tape)
-    builder.instructions[builder.instructions.index((Load.TIME, 0, 0, 0))] = (Load.SPECIES, 0, 0, 0)
-    return Switches(builder.build([*switches[_TIME], *signals]), len(switches[_TIME]), state_tape)
+    of_time = builder.build([*switches[_TIME], *signals]) if signals else None
+    return Switches(of_time, len(switches[_TIME]), builder.build(of_state) if of_state else None)
 
 
 def _switch_of(builder: TapeBuilder, name: str, register: int, operands: list[int]) -> int | None:

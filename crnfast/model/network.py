@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crnfast._runtime.arguments import finite_number, real_array
-from crnfast.errors import ArgumentError, ArgumentTypeError
+from crnfast.errors import ArgumentError, ArgumentTypeError, UnsupportedError
 from crnfast.expr import Tape, TapeBuilder
 from crnfast.model import conservation
 from crnfast.model._kinetics import Jacobian, Kinetics, Products, SparseMap
@@ -219,7 +219,16 @@ class Network:
         """The rate equations for SciPy's solvers: `fun(t, y)`, `jac(t, y)` and `y0`."""
         from crnfast.model.equations import RateEquations
 
+        self.refuse_events("ode()")
         return RateEquations(self.kinetics, self.jacobian_kernel, self.values(parameters, initial))
+
+    def refuse_events(self, caller: str) -> None:
+        """Raises UnsupportedError if the model has events, for a `caller` that would ignore them."""
+        if events := self.definition.events:
+            raise UnsupportedError(
+                f"{self.definition.place('event', events[0].name)} would be ignored by {caller}; "
+                "use integrate, which carries out events"
+            )
 
     def parameter_derivatives(self, x: Floats, sweep: Sweep, names: Sequence[str]) -> tuple[Floats, Floats]:
         """The derivatives of the fluxes at `x`, and of the initial amounts, by the named parameters.

@@ -20,7 +20,7 @@ class Result(Samples):
         final_state: The amount of each of `species` at `t_final`, whatever was sampled.
         status: Why the run ended: "t_end", "max_events", "stop_when", or "exhausted" if nothing can fire.
         n_events: The events fired in this call, recorded or not.
-        n_steps: The integrator's steps, if the method is "ode". Such a run has no events and no seed.
+        n_steps: The integrator's steps, if the method is "ode". It has a seed only if the model has events.
     """
 
     final_state: NDArray[np.float64]
@@ -36,7 +36,7 @@ class Result(Samples):
 
     @property
     def seed(self) -> int | None:
-        return None if self.method == "ode" else self._key[0]
+        return None if self.method == "ode" and self._memory is None else self._key[0]
 
     @property
     def run(self) -> int:

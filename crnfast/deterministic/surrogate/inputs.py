@@ -23,6 +23,7 @@ class Inputs:
     """Each is a parameter, a species' initial amount or a conserved total. Equal ends make it a constant."""
 
     def __init__(self, network: Network, names: tuple[str, ...], low: Floats, high: Floats) -> None:
+        network.refuse_events("a Surrogate")
         self.network, self.names, self.low, self.high = network, names, low, high
         self.varies = low < high
         if not self.varies.any():

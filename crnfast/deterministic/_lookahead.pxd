@@ -6,7 +6,7 @@ cdef struct Stretch:
     double end, last
 
 
-cdef class Schedule:
+cdef class Lookahead:
     cdef Tape tape
     cdef Py_ssize_t n_switches
     cdef object arrays

@@ -19,7 +19,7 @@ cdef enum:
 cdef double SHARE_OF_RANGE = 0.05, SHARE_OF_SIZE = 1e-7
 
 
-cdef class Schedule:
+cdef class Lookahead:
     def __init__(self, Tape tape, Py_ssize_t n_switches, parameters):
         cdef Py_ssize_t n = tape.n_outputs
         self.tape, self.n_switches = tape, n_switches
@@ -37,7 +37,7 @@ cdef class Schedule:
     cdef Stretch next(self, double start, double end) noexcept nogil:
         """The stretch that begins at `start`, and ends at `end` if it can."""
         cdef double last, middle, found
-        self.tape.evaluate(&start, self.parameters, 0, self.scratch, self.at_start)
+        self.tape.evaluate(NULL, self.parameters, start, self.scratch, self.at_start)
         while True:
             last = end
             if self.has_switched(end):
@@ -55,7 +55,7 @@ cdef class Schedule:
             end = found
 
     cdef bint has_switched(self, double time) noexcept nogil:
-        self.tape.evaluate(&time, self.parameters, 0, self.scratch, self.values)
+        self.tape.evaluate(NULL, self.parameters, time, self.scratch, self.values)
         return differ(self.at_start, self.values, self.n_switches)
 
     cdef double excursion(self, double start, double end) noexcept nogil:
@@ -75,7 +75,7 @@ cdef class Schedule:
             a, b = self.queue[2 * taken], self.queue[2 * taken + 1]
             taken += 1
             middle = a + (b - a) / 2
-            self.tape.enclose(&a, &b, self.parameters, 0, self.scratch, self.low, self.high)
+            self.tape.enclose_over(NULL, NULL, self.parameters, a, b, self.scratch, self.low, self.high)
             if not a < middle < b or not self.strays(self.low, self.high):
                 continue
             self.has_switched(middle)

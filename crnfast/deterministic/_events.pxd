@@ -1,0 +1,36 @@
+from libc.stdint cimport int32_t, int64_t
+
+from crnfast.deterministic._system cimport System
+from crnfast.model._agenda cimport Agenda
+
+
+# The times at which one event has been carried out, as far as they show whether they pile up.
+cdef struct Rhythm:
+    double last_time, gap, first_gap
+    int64_t n_shorter
+
+
+cdef class Events:
+    cdef readonly Agenda agenda
+    cdef readonly Py_ssize_t piled_up  # The event whose times accumulate, or -1.
+    cdef tuple arrays
+    cdef Rhythm* rhythms
+    cdef double last_time
+    cdef int64_t n_instants
+
+    # The species that triggers read. Each has the coefficients of a polynomial in the time since `start`.
+    cdef Py_ssize_t n_watched
+    cdef const int32_t* watched
+    cdef double* polynomials
+    cdef double origin, start
+    cdef double *low
+    cdef double *high
+
+    cdef Py_ssize_t act(self, double time) noexcept nogil
+    cdef bint is_piling_up(self, Py_ssize_t event, double time) noexcept nogil
+    cdef double next_stop(self, double time) noexcept nogil
+    cdef void anchor(self, const double* x) noexcept nogil
+    cdef double first_change(self, System system, double start, double quiet, double end) noexcept nogil
+    cdef void place(self, double time, double* x) noexcept nogil
+    cdef bint has_changed(self, double time) noexcept nogil
+    cdef bint may_change(self, double first, double last) noexcept nogil
