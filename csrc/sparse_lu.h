@@ -23,8 +23,10 @@ typedef struct {
     double *nudges; /* By the caller's index: what replaced a pivot that was lost in rounding, else 0. */
     double *row;    /* Scratch for n values, which must be zero at first. */
     double *sweep;  /* Scratch for n values. */
-    double sign[CRN_WIDE];   /* Of the determinant. */
-    double nudged[CRN_WIDE]; /* 1 if there are nudges, else 0. */
+    double sign[CRN_WIDE];        /* Of the determinant. */
+    double n_negative[CRN_WIDE];  /* The negative pivots in shifted rows, less those in the others. */
+    double least_entry[CRN_WIDE]; /* On the shifted diagonal. */
+    double nudged[CRN_WIDE];      /* 1 if there are nudges, else 0. */
 } crn_lu;
 
 /* Factors `matrix` with each lane's `shift` added to the diagonal of the shifted rows. */

@@ -22,7 +22,10 @@ typedef enum {
     CRN_INVALID,
 } crn_outcome;
 
-enum { CRN_NEWTON_VECTORS = 2, CRN_STEADY_VECTORS = CRN_NEWTON_VECTORS + 11 };
+/* How continuation makes sure that its errors did not lead it to another root. */
+typedef enum { CRN_WATCH_NOTHING, CRN_WATCH_CALM, CRN_WATCH_DRIFT } crn_watch;
+
+enum { CRN_NEWTON_VECTORS = 2, CRN_STEADY_VECTORS = CRN_NEWTON_VECTORS + 12 };
 
 typedef struct crn_steady {
     int width;
@@ -51,8 +54,8 @@ CRN_DISPATCHED(void, crn_steady_balance, (self), crn_steady *self)
 
 /* These move `x` in the running lanes, and give each an outcome. */
 CRN_DISPATCHED(void, crn_steady_newton, (self), crn_steady *self)
-CRN_DISPATCHED(void, crn_steady_continue, (self, tolerance, most_steps, needs_trust), crn_steady *self,
-               double tolerance, int most_steps, int needs_trust)
+CRN_DISPATCHED(void, crn_steady_continue, (self, watch, tolerance, most_steps), crn_steady *self, crn_watch watch,
+               double tolerance, int most_steps)
 
 /* Marks each root as stable or unproven. Each of at most `most_shifts` shifts gets `n_solves` solves. */
 CRN_DISPATCHED(void, crn_steady_certify, (self, most_shifts, n_solves), crn_steady *self, int most_shifts,

@@ -102,23 +102,53 @@ CRN_INLINE void find_relative_residual(int width, const crn_steady *self, double
     }
 }
 
-/* How far the root moves under rounding errors in its fluxes, and under the nudges to its pivots. A saturated
- * law has false roots, where it rounds to its limit, and only this shows them up. */
-CRN_INLINE void find_play(int width, crn_steady *self, double *restrict play)
+/* How far the root moves, relative to its amounts, if its rate equations are off by the last digit of `errors`. */
+CRN_INLINE void find_response(int width, crn_steady *self, const double *errors, int is_scattered,
+                              double *restrict response)
 {
     double *probe = vector(width, self, 0);
     EACH_SPECIES {
-        const double error = DBL_EPSILON * scattered(i) * self->pattern->shifted[i];
-        EACH_LANE probe[AT(i)] = error * self->gross[AT(i)];
+        const double share = DBL_EPSILON * self->pattern->shifted[i] * (is_scattered ? scattered(i) : 1);
+        EACH_LANE probe[AT(i)] = share * errors[AT(i)];
     }
     solve(self, probe, probe);
     crn_per_lane scale;
     find_largest(width, self, self->x, scale);
-    EACH_LANE play[lane] = 0;
+    EACH_LANE response[lane] = 0;
     EACH_SPECIES EACH_LANE
-        play[lane] = larger(play[lane], fabs(probe[AT(i)]) / (self->x[AT(i)] + 1e-9 * scale[lane] + TINY));
+        response[lane] = larger(response[lane], fabs(probe[AT(i)]) / (self->x[AT(i)] + 1e-9 * scale[lane] + TINY));
+}
+
+/* An error in a fast reaction moves its reactants and products oppositely, which `gross` cannot know. */
+static void excuse_stiffness(int width, crn_steady *self, double *play)
+{
+    crn_per_lane response, worst = {0};
+    const ptrdiff_t n_reactions = (self->x - self->terms) / width;
+    for (int trial = 0; trial < 3; trial++) {
+        for (ptrdiff_t r = 0; r < n_reactions; r++)
+            for (int lane = 0; lane < width; lane++)
+                self->terms[AT(r)] *= 1.4 * scattered_with_sign(3 * r + trial);
+        AT_EITHER_WIDTH(width, find_balance, self);
+        AT_EITHER_WIDTH(width, find_response, self, self->balance, 0, response);
+        for (int lane = 0; lane < width; lane++)
+            worst[lane] += response[lane];
+    }
+    for (int lane = 0; lane < width; lane++)
+        play[lane] = smaller(play[lane], 100 * worst[lane]);
+}
+
+/* How far rounding errors and the nudges to pivots could move the root. A saturating law has false roots, where it
+ * rounds to its limit, and only this shows them up. */
+CRN_INLINE void find_play(int width, crn_steady *self, double *play)
+{
+    find_response(width, self, self->gross, 1, play);
+    int any_loose = 0;
+    EACH_LANE_WITH(CRN_ROOT) any_loose |= play[lane] > MOST_PLAY;
+    if (any_loose)
+        excuse_stiffness(width, self, play);
     if (!any_nudged(width, self))
         return;
+    double *probe = vector(width, self, 0);
     EACH_SPECIES for (int lane = 0; lane < width; lane++) probe[AT(i)] = scattered(i) * self->lu.nudges[AT(i)];
     solve(self, probe, probe);
     EACH_SPECIES for (int lane = 0; lane < width; lane++)

@@ -43,8 +43,8 @@ CRN_INLINE void factor(int width, const crn_lu_pattern *pattern, const double *m
                        crn_lu *self)
 {
     double *values = self->values, *row = self->row;
-    crn_per_lane sign, entry, multiple;
-    EACH_LANE sign[lane] = 1, self->nudged[lane] = 0;
+    crn_per_lane sign, n_negative, least, entry, multiple;
+    EACH_LANE sign[lane] = 1, n_negative[lane] = 0, least[lane] = INFINITY, self->nudged[lane] = 0;
     memset(self->nudges, 0, sizeof(double) * pattern->n * width);
     for (ptrdiff_t i = 0; i < pattern->n; i++) {
         for (ptrdiff_t q = pattern->matrix_start[i]; q < pattern->matrix_start[i + 1]; q++) {
@@ -66,7 +66,9 @@ CRN_INLINE void factor(int width, const crn_lu_pattern *pattern, const double *m
         if (any_lost)
             nudge(width, pattern, i, matrix, entry, self);
         EACH_LANE {
-            sign[lane] *= copysign(1, row[AT(i)]);
+            const double side = copysign(1, row[AT(i)]);
+            sign[lane] *= side, n_negative[lane] += (shifted - 0.5) * (1 - side);
+            least[lane] = smaller(least[lane], entry[lane]);
             values[AT(diagonal)] = 1 / row[AT(i)], row[AT(i)] = 0;
         }
         for (ptrdiff_t q = diagonal + 1; q < pattern->start[i + 1]; q++) {
@@ -74,7 +76,7 @@ CRN_INLINE void factor(int width, const crn_lu_pattern *pattern, const double *m
             EACH_LANE values[AT(q)] = row[AT(j)], row[AT(j)] = 0;
         }
     }
-    EACH_LANE self->sign[lane] = sign[lane];
+    EACH_LANE self->sign[lane] = sign[lane], self->n_negative[lane] = n_negative[lane], self->least_entry[lane] = least[lane];
 }
 
 CRN_INLINE void subtract_products(int width, const int32_t *column, ptrdiff_t q, ptrdiff_t end,

@@ -16,6 +16,9 @@ DIVERGING: int
 DOUBTFUL: int
 UNSETTLED: int
 INVALID: int
+WATCH_NOTHING: int
+WATCH_CALM: int
+WATCH_DRIFT: int
 
 class Equations:
     def __init__(
@@ -26,6 +29,7 @@ class Equations:
         totals: SparseMap,
         assembly: SparseMap,
         pattern: Pattern,
+        diagonal: Ints,
     ) -> None: ...
 
 class Search:
@@ -35,11 +39,12 @@ class Search:
     iterations: Ints
     residuals: Floats
     history: list[float] | None
+    damping: Floats | None
     ended: Event | None
     def __init__(self, equations: Equations, values: Values, n_rows: int) -> None: ...
     def newton(
         self, rows: ArrayLike | None = None, guesses: Floats | None = None, certify: bool = False
     ) -> int: ...
     def follow(
-        self, rows: ArrayLike | None, guesses: Floats | None, tolerance: float, most_steps: int, certify: bool
+        self, rows: ArrayLike | None, watch: int, tolerance: float, most_steps: int
     ) -> int: ...

@@ -19,6 +19,8 @@ cdef extern from "steady.h" nogil:
     ctypedef enum crn_outcome:
         CRN_RUNNING, CRN_STABLE, CRN_UNPROVEN, CRN_ROOT, CRN_UPSTREAM
         CRN_SINGULAR, CRN_DIVERGING, CRN_DOUBTFUL, CRN_UNSETTLED, CRN_INVALID
+    ctypedef enum crn_watch:
+        CRN_WATCH_NOTHING, CRN_WATCH_CALM, CRN_WATCH_DRIFT
     enum: CRN_STEADY_VECTORS
 
     ctypedef struct crn_steady:
@@ -42,12 +44,13 @@ cdef extern from "steady.h" nogil:
         double* residual
 
     void crn_steady_newton(int isa, crn_steady* self)
-    void crn_steady_continue(int isa, crn_steady* self, double tolerance, int most_steps, int needs_trust)
+    void crn_steady_continue(int isa, crn_steady* self, crn_watch watch, double tolerance, int most_steps)
     void crn_steady_certify(int isa, crn_steady* self, int most_shifts, int n_solves)
 
 
 STABLE, UNPROVEN, ROOT, UPSTREAM, SINGULAR = CRN_STABLE, CRN_UNPROVEN, CRN_ROOT, CRN_UPSTREAM, CRN_SINGULAR
 DIVERGING, DOUBTFUL, UNSETTLED, INVALID = CRN_DIVERGING, CRN_DOUBTFUL, CRN_UNSETTLED, CRN_INVALID
+WATCH_NOTHING, WATCH_CALM, WATCH_DRIFT = CRN_WATCH_NOTHING, CRN_WATCH_CALM, CRN_WATCH_DRIFT
 
 cdef int isa = chosen_isa()
 cdef object empty = np.empty, zeros = np.zeros, INT32 = np.dtype(np.int32)
@@ -93,12 +96,14 @@ cdef class Equations:
     cdef Jacobian jacobian
     cdef SparseMap balances, totals, assembly
     cdef Pattern pattern
+    cdef const int32_t[::1] diagonal  # The entry of each independent species, and -1 for the others.
     cdef double evaluation_work
     cdef int n_solves, most_shifts
 
-    def __init__(self, kinetics, jacobian, balances, totals, assembly, pattern):
+    def __init__(self, kinetics, jacobian, balances, totals, assembly, pattern, diagonal):
         """`assembly` makes the matrix from the Jacobian's partials and a 1 after them."""
         self.kinetics, self.jacobian, self.pattern = kinetics, jacobian, pattern
+        self.diagonal = diagonal
         self.balances, self.totals, self.assembly = balances, totals, assembly
         self.evaluation_work = len(balances.index) + len(assembly.index) + kinetics.n_scratch + jacobian.n_scratch
         # A shift's solves cost about as much as its factors. A signal may need a solve for each species that it passes.
@@ -111,6 +116,7 @@ cdef class Search:
 
     cdef readonly object values, states, outcomes, iterations, residuals
     cdef public object history  # If a list, it gets the residual of each iterate.
+    cdef public object damping  # If not None, rows of rates that are taken off the Jacobian's diagonal.
     cdef public object ended  # An Event that stops the work.
 
     cdef Equations equations
@@ -120,6 +126,7 @@ cdef class Search:
     cdef double* rates
     cdef double* parameters
     cdef double* totals
+    cdef double* decay
     cdef double* partials
     cdef double* flux_scratch
     cdef double* partial_scratch
@@ -135,15 +142,15 @@ cdef class Search:
     def newton(self, rows=None, guesses=None, bint certify=False):
         """Newton's method on these rows, from their initial states or their rows of `guesses`.
 
-        Like `follow`, it returns how many are left without a root, or with `certify` without a stable one.
+        Like `follow`, it returns how many are left without a root, or if it certifies without a stable one.
         """
-        return self.run(rows, guesses, 0, 0, False, certify)
+        return self.run(rows, guesses, CRN_WATCH_NOTHING, 0, 0, certify)
 
-    def follow(self, rows, guesses, double tolerance, int most_steps, bint certify):
-        """Pseudo-transient continuation. With `certify`, it also has to trust where the steps lead."""
-        return self.run(rows, guesses, tolerance, most_steps, certify, certify)
+    def follow(self, rows, int watch, double tolerance, int most_steps):
+        """Pseudo-transient continuation. If it watches where the steps lead, it also certifies the roots."""
+        return self.run(rows, None, <crn_watch> watch, tolerance, most_steps, watch != CRN_WATCH_NOTHING)
 
-    cdef Py_ssize_t run(self, rows, guesses, double tolerance, int most_steps, bint trust, bint certify) except -1:
+    cdef Py_ssize_t run(self, rows, guesses, crn_watch watch, double tolerance, int most_steps, bint certify) except -1:
         cdef Equations equations = self.equations
         cdef Py_ssize_t n = equations.pattern.n, count = self.n_rows if rows is None else len(rows)
         if rows is not None:
@@ -151,6 +158,7 @@ cdef class Search:
         cdef const int32_t* chosen = NULL if rows is None else integers(rows)
         cdef Rows parameters = rows_of(self.values[0]), rates = rows_of(self.values[1])
         cdef Rows initial = rows_of(self.values[2]), starts = initial if guesses is None else rows_of(guesses)
+        cdef Rows damping = Rows(NULL, 0, 0) if self.damping is None else rows_of(self.damping)
         cdef double* states = doubles(self.states, 0)
         cdef double* residuals = doubles(self.residuals, 0)
         cdef int32_t* outcomes = integers(self.outcomes)
@@ -170,6 +178,7 @@ cdef class Search:
                     i = first + min(lane, n_used - 1)
                     row[lane] = chosen[i] if chosen else i
                     load(parameters, row[lane], self.parameters + lane, width)
+                    load(damping, row[lane], self.decay + lane, width)
                     is_possible = load(rates, row[lane], self.rates + lane, width)
                     is_possible &= load(initial, row[lane], lanes.x + lane, width)
                     lanes.outcome[lane] = CRN_RUNNING if is_possible and lane < n_used else CRN_INVALID
@@ -181,7 +190,7 @@ cdef class Search:
                 self.has_new_flux_parameters = self.has_new_partial_parameters = True
 
                 if most_steps:
-                    crn_steady_continue(isa, lanes, tolerance, most_steps, trust)
+                    crn_steady_continue(isa, lanes, watch, tolerance, most_steps)
                 else:
                     crn_steady_newton(isa, lanes)
                 if certify:
@@ -203,24 +212,24 @@ cdef class Search:
         cdef Equations equations = self.equations
         cdef crn_steady* lanes = &self.lanes
         cdef Py_ssize_t k, total = 0, n = equations.pattern.n, n_reactions = equations.kinetics.n_reactions
-        cdef double** places[16]
+        cdef double** places[17]
         places[:] = [
             &lanes.terms, &lanes.x, &self.totals, &lanes.balance, &lanes.gross, &lanes.matrix, &lanes.lu.values,
             &lanes.lu.nudges, &lanes.lu.row, &lanes.lu.sweep, &self.rates, &self.parameters, &self.partials,
-            &self.flux_scratch, &self.partial_scratch, &lanes.vectors,
+            &self.flux_scratch, &self.partial_scratch, &self.decay, &lanes.vectors,
         ]
-        cdef Py_ssize_t[16] sizes = [
+        cdef Py_ssize_t[17] sizes = [
             n_reactions, n, n, n, n, equations.pattern.n_entries, equations.pattern.n_values,
             n, n, n, n_reactions, n_parameters, equations.jacobian.n_partials + 1,
-            equations.kinetics.n_scratch, equations.jacobian.n_scratch, CRN_STEADY_VECTORS * n,
+            equations.kinetics.n_scratch, equations.jacobian.n_scratch, n, CRN_STEADY_VECTORS * n,
         ]
-        for k in range(16):
+        for k in range(17):
             total += sizes[k] * width
         self.memory = <double*> calloc(total + 8, sizeof(double))
         if self.memory == NULL:
             raise MemoryError
         cdef double* place = self.memory + (-<size_t> self.memory) % 64 // 8  # No vector straddles two cache lines.
-        for k in range(16):
+        for k in range(17):
             places[k][0] = place
             place += sizes[k] * width
         for k in range(width):
@@ -246,6 +255,10 @@ cdef class Search:
             self.lanes.width, self.lanes.x, self.rates, parameters, 0, self.partial_scratch, self.partials
         )
         self.equations.assembly.apply(self.lanes.width, self.partials, self.lanes.matrix)
+        cdef Py_ssize_t i, lane, width = self.lanes.width
+        for i in range(0 if self.damping is None else self.equations.pattern.n):
+            for lane in range(width if self.equations.diagonal[i] >= 0 else 0):
+                self.lanes.matrix[self.equations.diagonal[i] * width + lane] += self.decay[i * width + lane]
 
     cdef bint must_stop(self, int n_factorings, int n_solves) noexcept nogil:
         cdef double step = self.equations.pattern.work + self.equations.evaluation_work

@@ -75,7 +75,7 @@ class Conditions:
 
     def parts(self, is_slow: bool) -> list[slice]:
         """Slices that fill the lanes, and whose values stay in the cache."""
-        work = (self.system.factor_work + self.system.evaluation_work + 1) * (8 if is_slow else 1)
+        work = (self.system.factor_work + self.system.evaluation_work) * (8 if is_slow else 1)
         step = 16 * int(np.clip(PART_WORK / work, 1, 128))
         return [slice(start, start + step) for start in range(0, len(self), step)]
 

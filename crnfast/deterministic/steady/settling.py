@@ -15,7 +15,7 @@ from crnfast.deterministic.steady._search import (
     UPSTREAM,
     Search,
 )
-from crnfast.deterministic.steady.spectrum import jacobian_entries, rightmost_eigenvalues
+from crnfast.deterministic.steady.spectrum import NEUTRAL, jacobian_entries, rightmost_eigenvalues
 from crnfast.deterministic.steady.status import FAILED, NEGATIVE, OSCILLATING, UNSTABLE
 from crnfast.deterministic.steady.system import System
 from crnfast.model import Network
@@ -26,15 +26,13 @@ from crnfast.model.values import Values
 RTOL = 1e-10
 ATOL = 1e-15  # Of a species' initial amount, or of the least one that is not zero.
 N_SAMPLES = 128
-FEWEST_STEPS, MOST_STEPS, MOST_WORK = 20_000, 400_000, 1e9
+FEWEST_STEPS, MOST_STEPS, MOST_WORK = 20_000, 400_000, 3e8
 # Amounts and times this many times the first ones are taken for infinite.
 ENDLESS = 1e60
 # Rates that balance to rounding error at amounts this many times the first ones have only saturated.
 HUGE = 1e10
 # Relative ranges over a window: for a root close by to be the destination, and for a state to be final.
 QUIET, STILL = 1e-3, 1e-9
-# A real part up to this share of the fastest rate may be rounding error.
-NEUTRAL = 1e-12
 # How long to wait at an unstable root, in e-foldings. It would take 30 for rounding error to choose a side.
 PATIENCE = 20
 # An oscillation is sustained once this many windows with at least this many steps have kept its size.
@@ -57,7 +55,8 @@ class Settling:
         self._history, self._ended = history, ended
         self._newton = Search(system.equations, values, 1)
         self._newton.ended = ended
-        self._most_steps = int(np.clip(MOST_WORK / system.evaluation_work, FEWEST_STEPS, MOST_STEPS))
+        step_work = system.evaluation_work + system.factor_work / 20
+        self._most_steps = int(np.clip(MOST_WORK / step_work, FEWEST_STEPS, MOST_STEPS))
         self._n_steps = self._n_still = self._n_lasting = 0
         self._waited, self._amplitude = 0.0, np.inf
         self.reason = ""

@@ -13,6 +13,8 @@ from crnfast.model.definition import Floats
 from crnfast.model.kinetics import owners
 from crnfast.model.values import Values
 
+# A real part up to this share of the Jacobian's largest entry may be rounding error.
+NEUTRAL = 1e-13
 # LAPACK cannot be interrupted, so it gets a thread of its own for larger matrices.
 MOST_QUICK_SPECIES = 400
 MOST_ENTRIES_AT_ONCE = 1 << 18

@@ -10,22 +10,27 @@ from crnfast.deterministic.steady._search import (
     DOUBTFUL,
     INVALID,
     ROOT,
+    SINGULAR,
     STABLE,
     UNPROVEN,
     UNSETTLED,
     UPSTREAM,
+    WATCH_CALM,
+    WATCH_DRIFT,
+    WATCH_NOTHING,
     Search,
 )
 from crnfast.deterministic.steady.conditions import Conditions
-from crnfast.deterministic.steady.spectrum import jacobian_entries, rightmost_eigenvalues
+from crnfast.deterministic.steady.inert import damping_of_inert_species
+from crnfast.deterministic.steady.spectrum import NEUTRAL, jacobian_entries, rightmost_eigenvalues
 from crnfast.errors import Error
 from crnfast.model.definition import Floats, Ints
 from crnfast.model.values import Values
 
-# Continuation's tolerances: for a first try, for a second where that ended in doubt, and for any root at all.
-FIRST_TOLERANCE, SECOND_TOLERANCE, ROUGH_TOLERANCE = 3e-3, 3e-5, 3e-2
-# Continuation factors at every step, and the integrator seldom or never, so past this it goes first.
-MOST_FACTOR_WORK = 3e7
+# Continuation's tolerance for a calm path, and those that it tries in turn where that ends in doubt.
+ROUGH_TOLERANCE, FINE_TOLERANCES = 2e-2, (1e-4, 1e-6)
+# Continuation factors at every step, and the integrator seldom or never, so it takes over from these sizes.
+MOST_FACTOR_WORK, MOST_FINE_FACTOR_WORK = 3e7, 3e4
 
 
 class Findings(NamedTuple):
@@ -49,62 +54,72 @@ def search_for(
     system = conditions.system
     search = Search(system.equations, conditions.values(), len(conditions))
     search.ended, search.history = ended, history
+    if not require_stable and not search.newton(None, guesses):
+        return search
+    rows, outcomes = np.arange(len(conditions), dtype=np.int32), search.outcomes
+    if guesses is not None:
+        outcomes[outcomes == UPSTREAM] = ROOT
+        search.newton(rows[outcomes != ROOT])
+    if require_stable and _find_destinations(conditions, search, rows):
+        return search
+
+    # Inert species are costly to find, so they are looked for only now.
+    if len(singular := rows[outcomes == SINGULAR]):
+        search.damping = np.zeros(search.states.shape)
+        search.damping[singular] = damping_of_inert_species(conditions.network, _rows(search.values, singular))
+        singular = singular[search.damping[singular].any(1)]
+        if require_stable:
+            _find_destinations(conditions, search, singular)
+        else:
+            search.newton(singular)
     if not require_stable:
-        if not search.newton(None, guesses):
-            return search
-        left = _any_roots(conditions, search, guesses is not None)
-    else:
-        left = _destinations(conditions, search)
-    for row in left.tolist():
+        _find_any_roots(conditions, search, rows[outcomes != ROOT])
+    for row in rows[(outcomes != (STABLE if require_stable else ROOT)) & (outcomes != DIVERGING)].tolist():
         _settle(conditions, search, row, require_stable, reasons)
     return search
 
 
-def _destinations(conditions: Conditions, search: Search) -> Ints:
-    """Follows the dynamics to stable roots, and returns the rows that are left."""
+def _find_destinations(conditions: Conditions, search: Search, rows: Ints) -> bool:
+    """Follows the dynamics to stable roots, and says if it is sure to have reached them all."""
     system, outcomes = conditions.system, search.outcomes
-    rows = np.arange(len(outcomes), dtype=np.int32)
     if system.is_linear:
         # A stable root of linear equations attracts every state.
-        search.newton(None, None, True)
-        rows = rows[outcomes != STABLE]
+        search.newton(rows, None, True)
+        rows = rows[outcomes[rows] != STABLE]
     elif system.factor_work > MOST_FACTOR_WORK:
-        outcomes[:] = INVALID  # So that their values are checked.
-        return rows
-    if not search.follow(rows, None, FIRST_TOLERANCE, _most_steps(conditions), True):
-        return rows[:0]
-    search.follow(rows[outcomes[rows] == DOUBTFUL], None, SECOND_TOLERANCE, 4 * _most_steps(conditions), True)
+        outcomes[rows] = INVALID  # So that their values are checked.
+        return False
+    if not search.follow(rows, WATCH_CALM, ROUGH_TOLERANCE, _most_steps(conditions)):
+        return len(rows) == len(outcomes)
+    for tolerance in FINE_TOLERANCES if system.factor_work <= MOST_FINE_FACTOR_WORK else ():
+        search.follow(rows[outcomes[rows] == DOUBTFUL], WATCH_DRIFT, tolerance, 4 * _most_steps(conditions))
     if len(unproven := rows[outcomes[rows] == UNPROVEN]):
-        values = _rows(search.values, unproven)
-        entries = jacobian_entries(conditions.network, values, search.states[unproven])
+        entries = jacobian_entries(conditions.network, _rows(search.values, unproven), search.states[unproven])
         growth = rightmost_eigenvalues(conditions.network, entries).real
-        outcomes[unproven[growth < 0]] = STABLE
-    return rows[~np.isin(outcomes[rows], (STABLE, DIVERGING))]
+        outcomes[unproven[growth <= NEUTRAL * abs(entries).max(1)]] = STABLE
+    return False
 
 
-def _any_roots(conditions: Conditions, search: Search, has_guesses: bool) -> Ints:
-    """Goes on where Newton's method failed, or went against the flow, and returns the rows that are left."""
+def _find_any_roots(conditions: Conditions, search: Search, rows: Ints) -> None:
+    """Goes on where Newton's method failed, or went against the flow and so may have left a basin."""
     outcomes = search.outcomes
-    rows = np.arange(len(outcomes), dtype=np.int32)
-    if has_guesses:
-        outcomes[outcomes == UPSTREAM] = ROOT
-        search.newton(rows[outcomes != ROOT])
-    upstream = rows[outcomes == UPSTREAM]
+    upstream = rows[outcomes[rows] == UPSTREAM]
     roots, residuals = search.states[upstream], search.residuals[upstream]
     if conditions.system.factor_work <= MOST_FACTOR_WORK:
-        search.follow(rows[outcomes != ROOT], None, ROUGH_TOLERANCE, _most_steps(conditions), False)
-        is_best = outcomes[upstream] != ROOT
-        upstream, roots, residuals = upstream[is_best], roots[is_best], residuals[is_best]
-    search.states[upstream], search.residuals[upstream], outcomes[upstream] = roots, residuals, ROOT
-    search.newton(rows[outcomes == UNSETTLED], search.states.copy())
+        search.follow(rows, WATCH_NOTHING, ROUGH_TOLERANCE, _most_steps(conditions))
+    is_best = outcomes[upstream] != ROOT
+    upstream = upstream[is_best]
+    search.states[upstream], search.residuals[upstream] = roots[is_best], residuals[is_best]
+    outcomes[upstream] = ROOT
+    search.newton(rows[outcomes[rows] == UNSETTLED], search.states.copy())
     outcomes[outcomes == UPSTREAM] = ROOT
-    return rows[~np.isin(outcomes, (ROOT, DIVERGING))]
 
 
 def _most_steps(conditions: Conditions) -> int:
     """A signal may take a few steps for each species that it passes."""
     system = conditions.system
-    return 600 + int(min(10 * system.n_species, 1e9 / (system.factor_work + system.evaluation_work + 1)))
+    affordable = 2e8 / (system.factor_work + system.evaluation_work)
+    return int(min(600 + 10 * system.n_species, 200 + affordable))
 
 
 def _settle(

@@ -59,11 +59,14 @@ class System:
         rows = np.concatenate([jacobian.rows[entries], law_row])
         pattern = Pattern(n, rows, np.concatenate([column[entries], law_column]), bound)
 
+        diagonal = np.full(n, -1, np.int32)
+        diagonal[is_free] = np.flatnonzero(jacobian.rows[entries] == column[entries])
+
         totals = _sums(n, law_row, law_column, law_weight)
-        self.equations = Equations(kinetics, jacobian, balances, totals, assembly, pattern)
+        self.equations = Equations(kinetics, jacobian, balances, totals, assembly, pattern, diagonal)
         self.n_species = n
         self.factor_work = pattern.work
-        self.evaluation_work = len(term) + n_reactions + jacobian.n_scratch + n
+        self.evaluation_work = len(term) + n_reactions + jacobian.n_scratch + n + 1
         reactants = network.arrays.reactant_species
         orders = np.bincount(owners(network.arrays.reactant_start)[~is_fixed[reactants]])
         self.is_linear = not network.definition.laws and orders.max(initial=0) <= 1

@@ -1,0 +1,133 @@
+"""`crnfast steady`: a row for each condition goes out as a table, and a summary goes to standard error."""
+
+import argparse
+import sys
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from crnfast.cli.output import check_output
+from crnfast.cli.simulate import _assignment, _whole
+from crnfast.deterministic.steady import SteadyState, steady_state
+from crnfast.errors import ArgumentError, Error, FormatError, SimulationError, unknown_name
+from crnfast.io import load
+from crnfast.model import Network
+from crnfast.rules import as_network
+from crnfast.tables import printable, write_table
+from crnfast.tables.layout import unnamed
+from crnfast.tables.reading import read_table
+
+LABELS = ("condition", "name", "label", "id", unnamed(0))
+PREFIXES = {"initial": "initial", "total": "totals"}
+MOST_REASONS_SHOWN = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a model file")
+    parser.add_argument(
+        "--conditions",
+        metavar="FILE",
+        help="a table with a row for each condition, and parameters, species or conserved sums for headings",
+    )
+    for option, name in ("--parameters", "NAME"), ("--initial", "NAME"), ("--totals", "SUM"):
+        parser.add_argument(
+            option, type=_assignment, nargs="+", action="extend", default=[], metavar=f"{name}=VALUE"
+        )
+    parser.add_argument(
+        "--require-stable",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="find the stable state that the dynamics reach (the default), or else any root",
+    )
+    parser.add_argument("--threads", type=_whole, metavar="N", help="default: all usable cores, up to 8")
+    table = parser.add_argument_group("the table of results")
+    table.add_argument(
+        "--outputs",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="default: the observables, or the species if there are none",
+    )
+    table.add_argument("--species", action="store_true", help="add a column for every species")
+    table.add_argument("--fluxes", action="store_true", help="add a column for every reaction")
+    table.add_argument("--eigenvalue", action="store_true", help="add the rightmost eigenvalue")
+    table.add_argument("-o", "--output", metavar="FILE", help="a .csv or .tsv file (default: standard output)")
+
+
+def run(args: argparse.Namespace) -> None:
+    check_output(args, args.model, args.conditions)
+    network = as_network(load(args.model))
+    overrides = {side: dict(getattr(args, side)) for side in ("parameters", "initial", "totals")}
+    labels = [] if args.conditions is None else _read_conditions(args.conditions, network, overrides)
+    outputs = args.outputs or list(network.observables)
+    if args.species or not outputs:
+        outputs = [*outputs, *network.species]
+    result = steady_state(
+        network,
+        parameters=overrides["parameters"],
+        initial=overrides["initial"],
+        totals=overrides["totals"],
+        require_stable=args.require_stable,
+        outputs=list(dict.fromkeys(outputs)),
+        threads=args.threads,
+    )
+    columns = [*labels, *result.columns()]
+    if args.eigenvalue:
+        eigenvalues = np.atleast_1d(result.rightmost_eigenvalue)
+        columns += [("eigenvalue real", eigenvalues.real), ("eigenvalue imaginary", eigenvalues.imag)]
+    if args.fluxes:
+        headings = [f"flux {name}" for name in network.reaction_names]
+        columns += zip(headings, np.atleast_2d(result.flux).T, strict=True)
+    table: dict[str, Any] = {}
+    for heading, column in columns:
+        table[f"[{heading}]" if heading in table else heading] = column
+    write_table(table, args.output)
+    if args.conditions is not None:
+        _summarise(result)
+    elif not result.converged:
+        raise SimulationError(f"no steady state ({result.status}): {result.reason}")
+
+
+def _read_conditions(path: str, network: Network, overrides: dict[str, dict[str, Any]]) -> list[Any]:
+    """Adds the table's columns to `overrides`, and returns those that only label the rows."""
+    table = read_table(path, {}, others=str)
+    labels, n_set = [], 0
+    for heading in table.headings:
+        if (target := _target(path, heading, network)) is None:
+            texts, codes = table.labels[heading]
+            labels.append(("condition" if heading == unnamed(0) else heading, np.array(texts, object)[codes]))
+            continue
+        side, name = target
+        if name in overrides[side]:
+            raise ArgumentError(f"{name!r} is set twice, once by the column {heading!r} of {path}; remove one")
+        overrides[side][name], n_set = table.as_numbers(heading), n_set + 1
+    if not (n_set and len(table)):
+        raise FormatError(f"{path} has no conditions; it needs a header of names, then a row of values for each")
+    return labels
+
+
+def _target(path: str, heading: str, network: Network) -> tuple[str, str] | None:
+    """The argument and the name that a column sets, or None for a column of labels."""
+    if heading in network.parameters:
+        return "parameters", heading
+    if heading in network.species:
+        return "initial", heading
+    prefix, _, rest = heading.partition(" ")
+    if prefix in PREFIXES and rest and prefix not in network.species:
+        return PREFIXES[prefix], rest.strip()
+    if heading.lower() in LABELS and heading not in network.observables:
+        return None
+    try:
+        network.output_tape([heading])
+    except Error:
+        known = [*network.parameters, *network.species, *network.observables]
+        raise FormatError(f"{path}: {unknown_name('parameter, species or total', heading, known)}") from None
+    return "totals", heading
+
+
+def _summarise(result: SteadyState) -> None:
+    tally = ", ".join(f"{count:,} {status}" for status, count in Counter(result.status.tolist()).most_common())
+    print(f"{len(result.status):,} conditions: {tally}", file=sys.stderr)
+    for row in np.flatnonzero(~result.converged)[:MOST_REASONS_SHOWN]:
+        print(f"row {row + 1:,}: {printable(result.condition(row).reason)}", file=sys.stderr)
