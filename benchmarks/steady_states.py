@@ -32,13 +32,16 @@ Peer = Callable[[dict[str, float], dict[str, float]], tuple[float, dict[str, flo
 def report(files: dict[Model, Path]) -> None:
     table.heading(
         "Steady states",
-        "Microseconds for a condition, on one thread, with the model loaded and warm. The chain has saturating "
-        "steps, end-product inhibition and one conserved pool, and its conditions are random. A peer's figure is "
-        "the median of its solve call alone, and crnfast's includes setting the condition and reading the state. "
-        "Without stability, crnfast has `require_stable=False` and meets libroadrunner (NLEQ2, moiety analysis). "
-        "With it, crnfast has its defaults and meets COPASI with its stability analysis.",
+        "Microseconds for a condition, on one thread, with the model loaded and warm. The chain has "
+        "saturating steps, end-product inhibition and one conserved pool, and its conditions are random. A "
+        "peer's figure is the median of its solve call alone, and crnfast's includes setting the condition "
+        "and reading the state. Without stability, crnfast has `require_stable=False` and meets "
+        "libroadrunner (NLEQ2, moiety analysis). With it, crnfast has its defaults and meets COPASI with "
+        "its stability analysis.",
     )
-    table.columns("model", "stability", "crnfast, one", "crnfast, batch", "peer", "speed-up, one", "in a batch")
+    table.columns(
+        "model", "stability", "crnfast, one", "crnfast, batch", "peer", "speed-up, one", "in a batch"
+    )
     roadrunner.Logger.setLevel(roadrunner.Logger.LOG_FATAL)
     for length, sizes in SIZES.items():
         network, sbml = chain(length)
@@ -69,7 +72,9 @@ def compare(
         names = [f"s{i}" for i in range(len(network.species))]
         for single, state in zip(singles, states, strict=False):
             values = network.values(single)
-            elapsed, found = peer(peer_parameters(network, single), dict(zip(names, values.initial, strict=True)))
+            elapsed, found = peer(
+                peer_parameters(network, single), dict(zip(names, values.initial, strict=True))
+            )
             seconds.append(elapsed)
             n_right += found is not None and np.allclose(
                 [found[name] for name in names], state, AGREEMENT, 1e-9 * state.max()
@@ -77,7 +82,9 @@ def compare(
         theirs = statistics.median(seconds)
         ratios = [table.ratio(theirs / ours) for ours in (alone, in_batch)]
         if n_right < len(singles):
-            ratios = [f"{ratio} (peer wrong in {len(singles) - n_right} of {len(singles)})" for ratio in ratios]
+            ratios = [
+                f"{ratio} (peer wrong in {len(singles) - n_right} of {len(singles)})" for ratio in ratios
+            ]
         figures = [table.figure(1e6 * each) for each in (alone, in_batch, theirs)]
         table.row(label, "yes" if stable else "no", *figures, *ratios)
 
@@ -157,7 +164,9 @@ def peer_parameters(network: cf.Network, parameters: dict[str, float]) -> dict[s
 def varied_rates(network: cf.Network, size: int) -> dict[str, np.ndarray]:
     """Every parameter whose name starts with k, times a factor from 1/2 to 2."""
     rng = np.random.default_rng(1)
-    return {name: k * 2 ** rng.uniform(-1, 1, size) for name, k in network.parameters.items() if name[0] == "k"}
+    return {
+        name: k * 2 ** rng.uniform(-1, 1, size) for name, k in network.parameters.items() if name[0] == "k"
+    }
 
 
 def with_roadrunner(sbml: str) -> Peer:

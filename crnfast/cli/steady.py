@@ -52,7 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     table.add_argument("--species", action="store_true", help="add a column for every species")
     table.add_argument("--fluxes", action="store_true", help="add a column for every reaction")
     table.add_argument("--eigenvalue", action="store_true", help="add the rightmost eigenvalue")
-    table.add_argument("-o", "--output", metavar="FILE", help="a .csv or .tsv file (default: standard output)")
+    table.add_argument(
+        "-o", "--output", metavar="FILE", help="a .csv or .tsv file (default: standard output)"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -100,10 +102,14 @@ def _read_conditions(path: str, network: Network, overrides: dict[str, dict[str,
             continue
         side, name = target
         if name in overrides[side]:
-            raise ArgumentError(f"{name!r} is set twice, once by the column {heading!r} of {path}; remove one")
+            raise ArgumentError(
+                f"{name!r} is set twice, once by the column {heading!r} of {path}; remove one"
+            )
         overrides[side][name], n_set = table.as_numbers(heading), n_set + 1
     if not (n_set and len(table)):
-        raise FormatError(f"{path} has no conditions; it needs a header of names, then a row of values for each")
+        raise FormatError(
+            f"{path} has no conditions; it needs a header of names, then a row of values for each"
+        )
     return labels
 
 
@@ -127,7 +133,9 @@ def _target(path: str, heading: str, network: Network) -> tuple[str, str] | None
 
 
 def _summarise(result: SteadyState) -> None:
-    tally = ", ".join(f"{count:,} {status}" for status, count in Counter(result.status.tolist()).most_common())
+    tally = ", ".join(
+        f"{count:,} {status}" for status, count in Counter(result.status.tolist()).most_common()
+    )
     print(f"{len(result.status):,} conditions: {tally}", file=sys.stderr)
     for row in np.flatnonzero(~result.converged)[:MOST_REASONS_SHOWN]:
         print(f"row {row + 1:,}: {printable(result.condition(row).reason)}", file=sys.stderr)

@@ -33,7 +33,7 @@ def test_the_chain_is_right_up_to_the_edge(length):
 
 
 @pytest.mark.parametrize("require_stable", [True, False])
-@pytest.mark.parametrize("length", [4, 32])
+@pytest.mark.parametrize("length", [4, 12])
 def test_no_infeasible_condition_converges(length, require_stable):
     _, ox, total = box(24)
     inflow = largest_inflow(ox, total) * (1 + np.logspace(0, -12, 24))

@@ -116,7 +116,9 @@ def test_sensitivities_follow_derived_parameters_and_amounts(binding):
     slopes = cf.steady_state(binding).sensitivities(["K", "on", "A0", "all_A", "B + C"])
     np.testing.assert_allclose(slopes.state[2], [-1 / 3, 0, 1 / 3, 1 / 3, 1 / 3], atol=1e-14)
     assert slopes[binding.reaction_names[1], "on"] == pytest.approx(1)
-    continuum = cf.steady_state(mass_action({"A -> B": "k", "A -> C": 1}, parameters={"k": 1}, initial={"A": 1}))
+    continuum = cf.steady_state(
+        mass_action({"A -> B": "k", "A -> C": 1}, parameters={"k": 1}, initial={"A": 1})
+    )
     assert np.isnan(continuum.sensitivities("k").state).all()
 
 
@@ -167,7 +169,7 @@ def test_ctrl_c_stops_a_batch(interrupted):
     reactions = [(each.equation, each.rate) for each in brusselator().reactions]
     oscillator = f"cf.Network([cf.Reaction(text, rate=k) for text, k in {reactions}], parameters={{'b': 3}})"
     call = f"cf.steady_state({oscillator}, parameters={{'b': [3.0] * 10**6}}, threads=2)"
-    assert "KeyboardInterrupt" in interrupted(call)
+    assert b"KeyboardInterrupt" in interrupted(call)
 
 
 NET = """begin parameters
@@ -187,20 +189,23 @@ end reactions
 
 
 def test_the_command_solves_a_table_of_conditions(command, tmp_path):
-    (tmp_path / "m.net").write_text(NET)
-    (tmp_path / "c.csv").write_text("condition;off;A + C;B\nwild;1;2;2\nbad;-1;2;2\nweak;4,5;2;2\n")
-    done = command("steady", "m.net", "--conditions", "c.csv", "--fluxes", "--eigenvalue", cwd=tmp_path)
+    model, table = tmp_path / "m.net", tmp_path / "c.csv"
+    model.write_text(NET)
+    table.write_text("condition;off;A + C;B\nwild;1;2;2\nbad;-1;2;2\nweak;4,5;2;2\n")
+    done = command("steady", model, "--conditions", table, "--fluxes", "--eigenvalue")
     wild, bad, weak = csv.DictReader(io.StringIO(done.stdout))
     assert (wild["condition"], wild["total A + C"], bad["status"]) == ("wild", "2.0", "invalid")
-    assert [float(weak[name]) for name in ("C", "flux R.1", "eigenvalue real")] == pytest.approx([0.5, 2.25, -7.5])
+    assert [float(weak[name]) for name in ("C", "flux R.1", "eigenvalue real")] == pytest.approx(
+        [0.5, 2.25, -7.5]
+    )
     assert done.returncode == 0 and "3 conditions: 2 converged, 1 invalid\nrow 2: " in done.stderr
 
-    (tmp_path / "c.csv").write_text("of\n1\n")
-    done = command("steady", "m.net", "--conditions", "c.csv", cwd=tmp_path)
+    table.write_text("of\n1\n")
+    done = command("steady", model, "--conditions", table)
     assert done.returncode == 1 and "did you mean 'off'" in done.stderr
 
 
 def test_the_command_fails_without_a_steady_state(command, tmp_path):
     (tmp_path / "m.net").write_text(NET.replace("2 3 1,2 off", "2 0 1 off"))
-    done = command("steady", "m.net", cwd=tmp_path)
+    done = command("steady", tmp_path / "m.net")
     assert done.returncode == 1 and "diverging" in done.stdout and "no steady state" in done.stderr

@@ -10,12 +10,12 @@ from crnfast.model.definition import Floats
 from crnfast.model.kinetics import owners
 from crnfast.model.values import Values
 
-# As a share of the largest rate constant. Any inert species that would invade faster still counts as unstable.
+# As a share of the largest rate constant. An inert species that would invade faster still makes it unstable.
 DAMPING = 1e-9
 
 
 def damping_of_inert_species(network: Network, values: Values) -> Floats:
-    """For each row of `values`, a slight decay rate for each species that stays as it is, and 0 for the rest."""
+    """For each row of `values`, a slight decay rate for each inert species, and 0 for the rest."""
     is_present, has_rate = values.initial != 0, values.rates != 0
     patterns = np.packbits(np.hstack([is_present, has_rate]), axis=1)
     _, examples, kinds = np.unique(patterns, axis=0, return_index=True, return_inverse=True)

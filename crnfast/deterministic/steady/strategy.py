@@ -66,7 +66,9 @@ def search_for(
     # Inert species are costly to find, so they are looked for only now.
     if len(singular := rows[outcomes == SINGULAR]):
         search.damping = np.zeros(search.states.shape)
-        search.damping[singular] = damping_of_inert_species(conditions.network, _rows(search.values, singular))
+        search.damping[singular] = damping_of_inert_species(
+            conditions.network, _rows(search.values, singular)
+        )
         singular = singular[search.damping[singular].any(1)]
         if require_stable:
             _find_destinations(conditions, search, singular)
@@ -94,7 +96,9 @@ def _find_destinations(conditions: Conditions, search: Search, rows: Ints) -> bo
     for tolerance in FINE_TOLERANCES if system.factor_work <= MOST_FINE_FACTOR_WORK else ():
         search.follow(rows[outcomes[rows] == DOUBTFUL], WATCH_DRIFT, tolerance, 4 * _most_steps(conditions))
     if len(unproven := rows[outcomes[rows] == UNPROVEN]):
-        entries = jacobian_entries(conditions.network, _rows(search.values, unproven), search.states[unproven])
+        entries = jacobian_entries(
+            conditions.network, _rows(search.values, unproven), search.states[unproven]
+        )
         growth = rightmost_eigenvalues(conditions.network, entries).real
         outcomes[unproven[growth <= NEUTRAL * abs(entries).max(1)]] = STABLE
     return False

@@ -24,6 +24,11 @@ class System:
 
     def __init__(self, network: Network) -> None:
         kinetics, jacobian = network.kinetics, network.jacobian_kernel
+        if network.definition.events:
+            raise UnsupportedError(
+                "this model has events, which a steady state would ignore; "
+                "integrate past the last one, and solve a model without them from there with start="
+            )
         if kinetics.reads_time:
             raise UnsupportedError(
                 "a rate law of this model reads the time, so it has no steady state to solve for; "
@@ -74,10 +79,7 @@ class System:
 
 
 def system_of(network: Network) -> System:
-    try:
-        return _systems[network]
-    except KeyError:
-        return _systems.setdefault(network, System(network))
+    return _systems.get(network) or _systems.setdefault(network, System(network))
 
 
 def _sums(n_rows: int, rows: Ints, columns: Ints, weights: Floats) -> SparseMap:
