@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from crnfast.cli.numbers import assignment, whole
 from crnfast.cli.output import check_output
-from crnfast.cli.simulate import _assignment, _whole
 from crnfast.deterministic.steady import SteadyState, steady_state
 from crnfast.errors import ArgumentError, Error, FormatError, SimulationError, unknown_name
 from crnfast.io import load
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     for option, name in ("--parameters", "NAME"), ("--initial", "NAME"), ("--totals", "SUM"):
         parser.add_argument(
-            option, type=_assignment, nargs="+", action="extend", default=[], metavar=f"{name}=VALUE"
+            option, type=assignment, nargs="+", action="extend", default=[], metavar=f"{name}=VALUE"
         )
     parser.add_argument(
         "--require-stable",
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=True,
         help="find the stable state that the dynamics reach (the default), or else any root",
     )
-    parser.add_argument("--threads", type=_whole, metavar="N", help="default: all usable cores, up to 8")
+    parser.add_argument("--threads", type=whole, metavar="N", help="default: all usable cores, up to 8")
     table = parser.add_argument_group("the table of results")
     table.add_argument(
         "--outputs",

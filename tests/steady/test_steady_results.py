@@ -194,7 +194,7 @@ def test_the_command_solves_a_table_of_conditions(command, tmp_path):
     table.write_text("condition;off;A + C;B\nwild;1;2;2\nbad;-1;2;2\nweak;4,5;2;2\n")
     done = command("steady", model, "--conditions", table, "--fluxes", "--eigenvalue")
     wild, bad, weak = csv.DictReader(io.StringIO(done.stdout))
-    assert (wild["condition"], wild["total A + C"], bad["status"]) == ("wild", "2.0", "invalid")
+    assert (wild["condition"], wild["total A + C"], bad["status"]) == ("wild", "2", "invalid")
     assert [float(weak[name]) for name in ("C", "flux R.1", "eigenvalue real")] == pytest.approx(
         [0.5, 2.25, -7.5]
     )

@@ -24,7 +24,7 @@ class System:
 
     def __init__(self, network: Network) -> None:
         kinetics, jacobian = network.kinetics, network.jacobian_kernel
-        if network.definition.events:
+        if getattr(network.definition, "events", ()):
             raise UnsupportedError(
                 "this model has events, which a steady state would ignore; "
                 "integrate past the last one, and solve a model without them from there with start="
