@@ -15,6 +15,7 @@ typedef struct {
     const int32_t *matrix_entry;                 /* The caller's index of each of those entries. */
     const int32_t *start, *diagonal, *column;    /* Both factors, with sorted columns. */
     const int32_t *tail;                         /* From here on, a row of U has consecutive columns. */
+    const int32_t *leads;                        /* Whether this row of U and the next three end in the same columns. */
     const double *shifted;                       /* By the caller's index: 1 if the row takes the shift, else 0. */
 } crn_lu_pattern;
 

@@ -52,8 +52,9 @@ typedef struct crn_steady {
 /* Finds the fluxes at `x`, `balance` and `gross`. */
 CRN_DISPATCHED(void, crn_steady_balance, (self), crn_steady *self)
 
-/* These move `x` in the running lanes, and give each an outcome. */
-CRN_DISPATCHED(void, crn_steady_newton, (self), crn_steady *self)
+/* These move `x` in the running lanes, and give each an outcome. Newton's method may begin with `n_eased` implicit
+ * steps of growing length and no control of error, which spiral in on a root that the dynamics circle. */
+CRN_DISPATCHED(void, crn_steady_newton, (self, n_eased), crn_steady *self, int n_eased)
 CRN_DISPATCHED(void, crn_steady_continue, (self, watch, tolerance, most_steps), crn_steady *self, crn_watch watch,
                double tolerance, int most_steps)
 

@@ -12,6 +12,7 @@ cdef extern from "sparse_lu.h" nogil:
         const int32_t* diagonal
         const int32_t* column
         const int32_t* tail
+        const int32_t* leads
         const double* shifted
 
     ctypedef struct crn_lu:

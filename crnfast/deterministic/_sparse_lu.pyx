@@ -9,6 +9,7 @@ from crnfast.errors import TooLargeError
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcmp
 
 from crnfast._runtime._arrays cimport doubles, integers
 from crnfast._runtime._cpu cimport chosen_isa
@@ -137,6 +138,21 @@ cdef class _Elimination:
         return arrays
 
 
+cdef _leaders(const int32_t[::1] start, const int32_t[::1] column, const int32_t[::1] diagonal):
+    """Marks each row of U that is its diagonal and then the next row's columns, three times over."""
+    cdef Py_ssize_t i, length, n = diagonal.shape[0], run = 0
+    leads = np.zeros(n, np.int32)
+    cdef int32_t* is_leader = integers(leads)
+    for i in range(n - 2, -1, -1):
+        length = start[i + 2] - diagonal[i + 1]
+        if start[i + 1] - diagonal[i] - 1 != length:
+            run = 0
+        else:
+            run = 0 if memcmp(&column[diagonal[i] + 1], &column[diagonal[i + 1]], 4 * length) else run + 1
+        is_leader[i] = run >= 3
+    return leads
+
+
 cdef class Pattern:
     """The layout of the factors of an n by n matrix with entries at the distinct places (`rows`, `columns`).
 
@@ -153,15 +169,16 @@ cdef class Pattern:
         cdef _Elimination elimination = _Elimination(n, rows, columns)
         elimination.run(order, n - len(last), fill, most_work)
         start, column, diagonal, tail = elimination.compressed(order)
+        leads = _leaders(start, column, diagonal)
 
         rank = np.argsort(order).astype(np.int32)
         entry = np.argsort(rank[rows], kind="stable").astype(np.int32)
         matrix_start = np.searchsorted(rank[rows[entry]], np.arange(n + 1)).astype(np.int32)
         matrix_column = rank[columns[entry]]
-        self.arrays = order, matrix_start, matrix_column, entry, start, diagonal, column, tail, shifted
+        self.arrays = order, matrix_start, matrix_column, entry, start, diagonal, column, tail, leads, shifted
         self.layout = crn_lu_pattern(
             n, integers(order), integers(matrix_start), integers(matrix_column), integers(entry), integers(start),
-            integers(diagonal), integers(column), integers(tail), doubles(shifted, 0),
+            integers(diagonal), integers(column), integers(tail), integers(leads), doubles(shifted, 0),
         )
         self.n, self.n_entries, self.n_values, self.work = n, len(rows), len(column), elimination.work
 

@@ -23,6 +23,8 @@ static const double OF_AMOUNT = 0.1, OF_PEAK = 1e-6, OF_LEAST_START = 1e-3;
 static const double MOST_TRAVEL = 3;
 /* The largest drift that is trusted, relative to weights and relative to peaks. */
 static const double MOST_DRIFT = 0.02, MOST_DRIFT_OF_PEAK = 0.3;
+/* After a move this small, Newton's method fails only if the Jacobian is singular. */
+static const double STILL = 1e-9;
 /* An amount this many times the largest at the start, or 1, has diverged. */
 static const double DIVERGED = 1e60;
 
@@ -262,7 +264,7 @@ CRN_INLINE void finish(int width, crn_steady *self, course *path, int is_last)
         return;
     EACH_LANE_WITH(CRN_RESTING) self->outcome[lane] = CRN_RUNNING;
     copy(width, self, self->x, path->state);
-    CRN_SIMD(crn_steady_newton)(self);
+    CRN_SIMD(crn_steady_newton)(self, 0);
     EACH_LANE distance[lane] = 0;
     EACH_SPECIES EACH_LANE
         distance[lane] = larger(distance[lane], fabs(self->x[AT(i)] - path->state[AT(i)]) / weight(width, path, i, lane));
@@ -277,6 +279,8 @@ CRN_INLINE void finish(int width, crn_steady *self, course *path, int is_last)
             EACH_SPECIES path->state[AT(i)] = self->x[AT(i)];
             if (*outcome == CRN_ROOT && bend[lane] > 0.5)
                 *outcome = CRN_DOUBTFUL;
+        } else if (*outcome != CRN_ROOT && *outcome != CRN_UPSTREAM && path->last_move[lane] <= STILL) {
+            *outcome = CRN_SINGULAR;
         } else {
             *outcome = is_last ? CRN_UNSETTLED : CRN_RUNNING;
             path->quiet[lane] = 0.03 * path->last_move[lane];

@@ -15,8 +15,8 @@ static const double MOST_RESIDUAL = 1e-11, MOST_NOISY_RESIDUAL = 16 * DBL_EPSILO
 static const double MOST_PLAY = 1e-3;
 /* A step keeps this share of a species that it would make negative, and raises none more than this many times. */
 static const double LEAST_KEPT = 0.1, MOST_GROWTH = 100;
-
-static const crn_per_lane NO_SHIFT = {0};
+/* Each eased step is this much longer than the last. */
+static const double EASING = 1.3;
 
 /* Sums carry their rounding errors along, so that fast reactions that cancel do not drown slow ones. */
 CRN_INLINE void find_balance(int width, crn_steady *self)
@@ -156,21 +156,24 @@ CRN_INLINE void find_play(int width, crn_steady *self, double *play)
             play[lane] = larger(play[lane], fabs(probe[AT(i)]));
 }
 
-CRN_INLINE void newton(int width, crn_steady *self)
+CRN_INLINE void newton(int width, crn_steady *self, int n_eased)
 {
     double *step = vector(width, self, 0), *pending = vector(width, self, 1);
-    crn_per_lane began, running, scale, size, last_size, least_sign, relative, play, residual;
+    crn_per_lane began, running, scale, size, last_size, least_sign, relative, play, residual, shift = {0};
     select_lanes(width, self, CRN_RUNNING, began);
     find_largest(width, self, self->x, scale);
     EACH_LANE scale[lane] = scale[lane] > 0 ? scale[lane] : INFINITY, last_size[lane] = INFINITY, least_sign[lane] = 1;
     copy(width, self, pending, self->x);
 
     /* A lane that is done stays one step behind in `x`, so that its factors stay as they are while others go on. */
-    for (int k = 1; select_lanes(width, self, CRN_RUNNING, running); k++) {
+    for (int k = 1 - n_eased; select_lanes(width, self, CRN_RUNNING, running); k++) {
         CRN_SIMD(crn_steady_balance)(self);
         record(self);
         self->find_matrix(self->owner);
-        factor(self, NO_SHIFT);
+        if (k == 1 - n_eased && n_eased)
+            find_fastest_rate(width, self, shift);
+        EACH_LANE shift[lane] = k < 1 ? shift[lane] * (1 / EASING) : 0;
+        factor(self, shift);
         if (any_nudged(width, self))
             forgive_totals(width, self);
         solve(self, self->balance, step);
@@ -179,11 +182,12 @@ CRN_INLINE void newton(int width, crn_steady *self)
         EACH_LANE_WITH(CRN_RUNNING) {
             self->iterations[lane]++;
             least_sign[lane] = smaller(least_sign[lane], self->lu.sign[lane]);
-            if (size[lane] <= LAST_STEP || (size[lane] <= NOISY_STEP && size[lane] > 0.9 * last_size[lane]))
+            const int has_stalled = size[lane] <= NOISY_STEP && size[lane] > 0.9 * last_size[lane];
+            if (k >= 1 && (size[lane] <= LAST_STEP || has_stalled))
                 self->outcome[lane] = CRN_ROOT, running[lane] = 0;
             else if (isnan(size[lane]) || is_last)
                 self->outcome[lane] = CRN_UNSETTLED, running[lane] = 0;
-            last_size[lane] = size[lane];
+            last_size[lane] = k >= 1 ? size[lane] : INFINITY;
         }
         EACH_SPECIES EACH_LANE {
             const double old = self->x[AT(i)], next = pending[AT(i)];
@@ -212,4 +216,4 @@ CRN_INLINE void newton(int width, crn_steady *self)
     }
 }
 
-void CRN_SIMD(crn_steady_newton)(crn_steady *self) { AT_EITHER_WIDTH(self->width, newton, self); }
+void CRN_SIMD(crn_steady_newton)(crn_steady *self, int n_eased) { AT_EITHER_WIDTH(self->width, newton, self, n_eased); }

@@ -25,6 +25,36 @@ CRN_INLINE void subtract_row(int width, const crn_lu_pattern *pattern, ptrdiff_t
     }
 }
 
+/* The same for the four rows from k, in one pass over the columns that they share. Their multiples go to `lower`. */
+CRN_INLINE void subtract_four_rows(int width, const crn_lu_pattern *pattern, ptrdiff_t k, double *lower,
+                                   const double *values, double *restrict row)
+{
+    crn_per_lane m[4];
+    const double *u[4];
+    for (int r = 0; r < 4; r++) {
+        const double *pivot = values + (ptrdiff_t)pattern->diagonal[k + r] * width;
+        EACH_LANE lower[AT(r)] = m[r][lane] = row[AT(k + r)] * pivot[lane], row[AT(k + r)] = 0;
+        for (int next = 1; next < 4 - r; next++)
+            EACH_LANE row[AT(k + r + next)] -= m[r][lane] * pivot[AT(next)];
+        u[r] = pivot + (4 - r) * width;
+    }
+#define LESS_FOUR(value, at) \
+    (value - m[0][lane] * u[0][at] - m[1][lane] * u[1][at] - m[2][lane] * u[2][at] - m[3][lane] * u[3][at])
+    const ptrdiff_t first = pattern->diagonal[k + 3] + 1, count = pattern->start[k + 4] - first;
+    const ptrdiff_t tail = width == 1 ? pattern->tail[k + 3] - first : count;
+    for (ptrdiff_t q = 0; q < tail; q++) {
+        const ptrdiff_t j = pattern->column[first + q];
+        EACH_LANE row[AT(j)] = LESS_FOUR(row[AT(j)], AT(q));
+    }
+    if (tail < count) {
+        const int lane = 0;
+        const ptrdiff_t offset = pattern->column[first + tail] - tail;
+        for (ptrdiff_t q = tail; q < count; q++)
+            row[offset + q] = LESS_FOUR(row[offset + q], q);
+    }
+#undef LESS_FOUR
+}
+
 static void nudge(int width, const crn_lu_pattern *pattern, ptrdiff_t i, const double *matrix, const double *entry,
                   crn_lu *self)
 {
@@ -57,6 +87,11 @@ CRN_INLINE void factor(int width, const crn_lu_pattern *pattern, const double *m
         const ptrdiff_t diagonal = pattern->diagonal[i];
         for (ptrdiff_t q = pattern->start[i]; q < diagonal; q++) {
             const ptrdiff_t k = pattern->column[q], pivot = pattern->diagonal[k];
+            if (pattern->leads[k] && q + 3 < diagonal && pattern->column[q + 3] == k + 3) {
+                subtract_four_rows(width, pattern, k, values + q * width, values, row);
+                q += 3;
+                continue;
+            }
             EACH_LANE values[AT(q)] = multiple[lane] = row[AT(k)] * values[AT(pivot)], row[AT(k)] = 0;
             subtract_row(width, pattern, k, multiple, values, row);
         }

@@ -1,6 +1,9 @@
+from collections.abc import Collection
+
 from crnfast.model._kinetics import SparseMap
 from crnfast.model.definition import Floats
 
 class Pools:
     def __init__(self, laws: SparseMap, own: SparseMap) -> None: ...
+    def moved_one(self, state: Floats, amounts: Collection[float]) -> Floats | None: ...
     def move(self, states: Floats, n_species: int, n_rows: int, totals: Floats) -> list[int]: ...

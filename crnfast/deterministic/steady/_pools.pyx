@@ -1,11 +1,16 @@
 """Moves states to other totals by scaling the species of each conservation law."""
 
+import numpy as np
+
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, NAN, fabs
 from libc.stdint cimport int32_t
 
 from crnfast._runtime._arrays cimport doubles
 from crnfast.model._kinetics cimport SparseMap, crn_sums
+
+
+cdef object empty = np.empty
 
 
 cdef class Pools:
@@ -15,6 +20,18 @@ cdef class Pools:
 
     def __init__(self, laws, own):
         self.laws, self.own = laws, own
+
+    def moved_one(self, state, amounts):
+        """A copy of one state with these amounts for the first laws, or None if that fails."""
+        cdef const crn_sums* laws = &self.laws.sums
+        moved, totals = state.copy(), empty(laws.n)
+        cdef double* total = doubles(totals, len(amounts))
+        cdef Py_ssize_t law
+        for law in range(laws.n):
+            total[law] = NAN
+        for law, amount in enumerate(amounts):
+            total[law] = amount if amount == amount else INFINITY
+        return moved if move(laws, &self.own.sums, doubles(moved, 0), total) else None
 
     def move(self, states, Py_ssize_t n_species, Py_ssize_t n_rows, totals):
         """Gives each row of `states` its row of `totals`, in which NaN keeps a total. Returns the rows that failed.

@@ -43,6 +43,10 @@ class Search:
     ended: Event | None
     def __init__(self, equations: Equations, values: Values, n_rows: int) -> None: ...
     def newton(
-        self, rows: ArrayLike | None = None, guesses: Floats | None = None, certify: bool = False
+        self,
+        rows: ArrayLike | None = None,
+        guesses: Floats | None = None,
+        certify: bool = False,
+        eased: bool = False,
     ) -> int: ...
     def follow(self, rows: ArrayLike | None, watch: int, tolerance: float, most_steps: int) -> int: ...

@@ -43,7 +43,7 @@ cdef extern from "steady.h" nogil:
         int32_t* iterations
         double* residual
 
-    void crn_steady_newton(int isa, crn_steady* self)
+    void crn_steady_newton(int isa, crn_steady* self, int n_eased)
     void crn_steady_continue(int isa, crn_steady* self, crn_watch watch, double tolerance, int most_steps)
     void crn_steady_certify(int isa, crn_steady* self, int most_shifts, int n_solves)
 
@@ -56,6 +56,7 @@ cdef int isa = chosen_isa()
 cdef object empty = np.empty, zeros = np.zeros, INT32 = np.dtype(np.int32)
 
 cdef enum:
+    N_EASED_STEPS = 90
     FEWEST_FOR_LANES = 4
     MOST_VALUES_FOR_LANES = 300_000  # Sixteen larger sets of factors would not stay in the cache.
     OPERATIONS_PER_TURN = 30_000_000  # Between two looks for Ctrl-C.
@@ -139,18 +140,19 @@ cdef class Search:
         self.states, self.residuals = empty((n_rows, equations.pattern.n)), empty(n_rows)
         self.outcomes, self.iterations = empty(n_rows, INT32), zeros(n_rows, INT32)
 
-    def newton(self, rows=None, guesses=None, bint certify=False):
+    def newton(self, rows=None, guesses=None, bint certify=False, bint eased=False):
         """Newton's method on these rows, from their initial states or their rows of `guesses`.
 
         Like `follow`, it returns how many are left without a root, or if it certifies without a stable one.
         """
-        return self.run(rows, guesses, CRN_WATCH_NOTHING, 0, 0, certify)
+        return self.run(rows, guesses, CRN_WATCH_NOTHING, 0, N_EASED_STEPS if eased else 0, certify)
 
     def follow(self, rows, int watch, double tolerance, int most_steps):
         """Pseudo-transient continuation. If it watches where the steps lead, it also certifies the roots."""
         return self.run(rows, None, <crn_watch> watch, tolerance, most_steps, watch != CRN_WATCH_NOTHING)
 
     cdef Py_ssize_t run(self, rows, guesses, crn_watch watch, double tolerance, int most_steps, bint certify) except -1:
+        """Without a tolerance this is Newton's method, after `most_steps` eased steps."""
         cdef Equations equations = self.equations
         cdef Py_ssize_t n = equations.pattern.n, count = self.n_rows if rows is None else len(rows)
         if rows is not None:
@@ -189,10 +191,10 @@ cdef class Search:
                         lanes.outcome[lane] = CRN_UNSETTLED
                 self.has_new_flux_parameters = self.has_new_partial_parameters = True
 
-                if most_steps:
+                if tolerance:
                     crn_steady_continue(isa, lanes, watch, tolerance, most_steps)
                 else:
-                    crn_steady_newton(isa, lanes)
+                    crn_steady_newton(isa, lanes, most_steps)
                 if certify:
                     crn_steady_certify(isa, lanes, equations.most_shifts, equations.n_solves)
 

@@ -1,6 +1,5 @@
 """The conditions of one call: parameters, initial amounts and totals, each one number or one for each."""
 
-from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -93,12 +92,8 @@ class Conditions:
             values = self.network.swept_values(self.sweep(), self.state)
         if self.basis is None:
             return values
-        amounts = [*self.amounts.values()]
-        initial = self.basis.moved(values.initial, amounts)
-        if self.size is None and not isfinite(initial[0] + sum(amounts)):
-            totals = ", ".join(f"{text} = {amount:g}" for text, amount in self.amounts.items())
-            raise ArgumentError(f"no finite, nonnegative amounts have {totals} and the model's other totals")
-        return Values(values.parameters, values.rates, initial)
+        move = self.basis.moved_one if self.size is None else self.basis.moved
+        return Values(values.parameters, values.rates, move(values.initial, self.amounts.values()))
 
     def rows(self, with_totals: bool = True) -> Values:
         """The unchecked values as contiguous rows, even for one condition."""

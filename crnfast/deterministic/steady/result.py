@@ -63,19 +63,22 @@ class SteadyState(Columns):
 
     @cached_property
     def _states(self) -> Floats:
-        if self._conditions.size is None and self._found.outcomes.item() in (STABLE, ROOT):
-            return self._found.states
         is_converged = self._is_converged
         return self._found.states if is_converged.all() else self._found.states + _mask(is_converged)
 
     @property
     def state(self) -> Floats:
         """The amount of each of `species`."""
-        return self._states if self._conditions.size is not None else self._states[0]
+        if self._conditions.size is not None:
+            return self._states
+        state: Floats = (self._found.states if self.converged else self._states)[0]
+        return state
 
     @property
     def converged(self) -> Any:
-        return self._shaped(self._is_converged)
+        if self._conditions.size is not None:
+            return self._is_converged
+        return self._found.outcomes.item() in (STABLE, ROOT)
 
     @cached_property
     def status(self) -> Any:
@@ -114,6 +117,8 @@ class SteadyState(Columns):
 
     @cached_property
     def _outputs(self) -> Outputs:
+        if self._chosen is None:
+            return self._conditions.system.outputs
         return outputs_of(self._conditions.network, self._chosen)
 
     @cached_property
@@ -139,6 +144,12 @@ class SteadyState(Columns):
         return values
 
     def __getitem__(self, name: str | int) -> Any:
+        system = self._conditions.system
+        if self._chosen is None and type(name) is str:
+            # A species needs no other output to be worked out.
+            column = system.columns.get(name, system.n_species)
+            if column < system.outputs.n_species:
+                return self.state.T[column]
         return super().__getitem__(name)[()]
 
     @cached_property

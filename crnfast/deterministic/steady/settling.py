@@ -32,7 +32,7 @@ ENDLESS = 1e60
 # Rates that balance to rounding error at amounts this many times the first ones have only saturated.
 HUGE = 1e10
 # Relative ranges over a window: for a root close by to be the destination, and for a state to be final.
-QUIET, STILL = 1e-3, 1e-9
+QUIET, STILL = 1e-3, 1e-8
 # How long to wait at an unstable root, in e-foldings. It would take 30 for rounding error to choose a side.
 PATIENCE = 20
 # An oscillation is sustained once this many windows with at least this many steps have kept its size.
@@ -172,13 +172,15 @@ class Settling:
     def _judge_root(self, guess: Floats, otherwise: int) -> int:
         """The dynamics do not settle, but a root close to them may say why."""
         root = self._root_from(guess)
+        if root is None:
+            root = self._root_from(guess, eased=True)
         if root is None or (self._require_stable and not self._growth(self._rightmost(root), root)):
             return otherwise
         self.state = root
         return UNSTABLE if self._require_stable else ROOT
 
-    def _root_from(self, guess: Floats) -> Floats | None:
-        self._newton.newton(None, np.maximum(guess, 0), self._require_stable)
+    def _root_from(self, guess: Floats, eased: bool = False) -> Floats | None:
+        self._newton.newton(None, np.maximum(guess, 0), self._require_stable, eased)
         is_isolated = self._newton.outcomes[0] in (STABLE, UNPROVEN, ROOT, UPSTREAM)
         return self._newton.states[0].copy() if is_isolated else None
 
@@ -191,7 +193,7 @@ class Settling:
     def _is_balanced(self) -> bool:
         """Whether errors within the tolerances could account for the rates of change."""
         kernel, changes = self._network.jacobian_kernel, self._network.kinetics.stoichiometry
-        n, slack = len(self.state), 10 * STILL * abs(self.state) + 1e3 * self._atol
+        n, slack = len(self.state), STILL * abs(self.state) + 1e3 * self._atol
         slopes = abs(self._entries(self.state)) * slack[owners(kernel.column_start)]
         terms = abs(changes.weight * self._fluxes(self.state)[changes.index])
         room = np.bincount(kernel.rows, slopes, n) + 1e-14 * np.bincount(owners(changes.start), terms, n)

@@ -115,7 +115,9 @@ def _find_any_roots(conditions: Conditions, search: Search, rows: Ints) -> None:
     upstream = upstream[is_best]
     search.states[upstream], search.residuals[upstream] = roots[is_best], residuals[is_best]
     outcomes[upstream] = ROOT
-    search.newton(rows[outcomes[rows] == UNSETTLED], search.states.copy())
+    ends = search.states.copy()
+    for guesses, eased in (ends, False), (None, True), (ends, True):
+        search.newton(rows[outcomes[rows] == UNSETTLED], guesses, False, eased)
     outcomes[outcomes == UPSTREAM] = ROOT
 
 

@@ -12,6 +12,7 @@ from crnfast.model import Network
 from crnfast.model._kinetics import SparseMap, grouped, spans
 from crnfast.model.definition import Floats, Ints
 from crnfast.model.kinetics import owners
+from crnfast.results.outputs import outputs_of
 
 _systems: "WeakKeyDictionary[Network, System]" = WeakKeyDictionary()
 
@@ -24,7 +25,7 @@ class System:
 
     def __init__(self, network: Network) -> None:
         kinetics, jacobian = network.kinetics, network.jacobian_kernel
-        if getattr(network.definition, "events", ()):
+        if network.definition.events:
             raise UnsupportedError(
                 "this model has events, which a steady state would ignore; "
                 "integrate past the last one, and solve a model without them from there with start="
@@ -75,6 +76,8 @@ class System:
         reactants = network.arrays.reactant_species
         orders = np.bincount(owners(network.arrays.reactant_start)[~is_fixed[reactants]])
         self.is_linear = not network.definition.laws and orders.max(initial=0) <= 1
+        self.outputs = outputs_of(network, None)
+        self.columns = {name: column for column, name in enumerate(self.outputs.names)}
         self.totals: dict[tuple[str, ...], Totals] = {}
 
 

@@ -1,6 +1,6 @@
 """Totals of conserved sums, and starting states that have them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,18 +36,22 @@ class Totals:
         own = self.laws * (np.count_nonzero(self.laws, axis=0) == 1)
         self._pools = Pools(_sparse(self.laws), _sparse(own))
 
-    def moved(self, states: Floats, amounts: Sequence[Any]) -> Floats:
-        """The state or rows of states with these amounts of the given sums, or NaN if none has them."""
-        moved = states.copy()
-        if states.ndim == 1:
-            totals = np.array([*amounts, *[np.nan] * (len(self.laws) - len(amounts))])
-            n_rows = 1
-        else:
-            totals, n_rows = np.full((len(states), len(self.laws)), np.nan), len(states)
-            for column, amount in enumerate(amounts):
-                totals[:, column] = np.where(np.isnan(amount), np.inf, amount)
-        for row in self._pools.move(moved, self._n_species, n_rows, totals):
-            np.atleast_2d(moved)[row] = self._nearest(np.atleast_2d(states)[row], np.atleast_2d(totals)[row])
+    def moved(self, states: Floats, amounts: Collection[Any]) -> Floats:
+        """Rows of states with these amounts of the given sums, or NaN where no state has them."""
+        moved, totals = states.copy(), np.full((len(states), len(self.laws)), np.nan)
+        for column, amount in enumerate(amounts):
+            totals[:, column] = np.where(np.isnan(amount), np.inf, amount)
+        for row in self._pools.move(moved, self._n_species, len(states), totals):
+            moved[row] = self._nearest(states[row], totals[row])
+        return moved
+
+    def moved_one(self, state: Floats, amounts: Collection[float]) -> Floats:
+        moved = self._pools.moved_one(state, amounts)
+        if moved is None and np.isnan(moved := self.moved(state[None], amounts)[0]).any():
+            totals = ", ".join(
+                f"{text} = {amount:g}" for text, amount in zip(self.given, amounts, strict=True)
+            )
+            raise ArgumentError(f"no finite, nonnegative amounts have {totals} and the model's other totals")
         return moved
 
     def _nearest(self, state: Floats, totals: Floats) -> Floats | float:
