@@ -22,7 +22,7 @@ NAMES = ("bngsim", "roadrunner", "run_network")
 TOLERANCE = 1e-8
 N_POINTS = 101
 LARGEST_ERROR = 1e-4
-# Past these sizes a configuration takes minutes.
+# Past these sizes a configuration would take most of the benchmark's time.
 BNGSIM_SPECIES = 2000
 RUN_NETWORK_DENSE_SPECIES = 400
 
