@@ -41,6 +41,8 @@ class NetWriter:
         self._definition = d = definition
         if d.molecules_per_unit != 1:
             raise UnsupportedError("a scaled model cannot be written as a .net file; write the original")
+        if d.events:
+            raise UnsupportedError("a .net file cannot hold events")
         names = [*d.parameters, *d.observables, *d.functions]
         self._numbers = {name: str(i) for i, name in enumerate(d.species, 1)}
         for name in [*(n for n in names if not _is_name(n)), *(n for n in d.species if not _is_species(n))]:

@@ -11,7 +11,7 @@ from libc.string cimport memcpy
 
 from crnfast._runtime._arrays cimport integers
 from crnfast.rules._graphs cimport NONE, NOWHERE, Compartment, Graph, touch
-from crnfast.rules._matching cimport Plan, Search, count_matches, first_match, next_match
+from crnfast.rules._matching cimport Plan, Search, Step, count_matches, first_match, next_match
 from crnfast.rules._rewriting cimport Filters, Product, Reactant, Rewriter, Rule
 from crnfast.rules._species cimport SpeciesTable
 from crnfast.rules._storage cimport Buffer, Catalogue, pace
@@ -25,6 +25,12 @@ ctypedef struct Choice:
     Py_ssize_t first, current, end  # Positions among the matches' integers.
 
 
+# That a species holds a type of molecule.
+ctypedef struct Holding:
+    int32_t slot, species
+    int32_t next  # The next that holds this type, or NONE.
+
+
 @cython.final
 cdef class Generator:
     """A reaction is a shape and a variant, and counts the matches that lead to it.
@@ -36,7 +42,8 @@ cdef class Generator:
     cdef SpeciesTable _species
     cdef Rewriter _rewriter
     cdef const int32_t* _code
-    cdef list _rules, _matches
+    cdef list _matches
+    cdef Buffer _rules, _holdings, _first_holdings
     cdef Catalogue _shapes, _variants, _reactions, _centres
     cdef Buffer _counts, _choices, _shape, _variant, _tally, _match
     cdef object _max_stoich
@@ -49,7 +56,11 @@ cdef class Generator:
 
     def __init__(self, SpeciesTable species, rules, max_agg, max_stoich, max_species, max_size):
         self._species, self._rewriter, self._code = species, species.rewriter, species.code
-        self._rules = list(rules)
+        self._rules, self._holdings, self._first_holdings = Buffer(), Buffer(), Buffer()
+        for rule in rules:
+            self._rules.push(rule)
+        for _ in range(species.n_slots):
+            self._first_holdings.push(NONE)
         self._matches = [
             [Buffer() for _ in range(self._code[(<const Rule*>(self._code + <int32_t>rule)).reactants])]
             for rule in rules
@@ -70,8 +81,10 @@ cdef class Generator:
             # One round more, which adds nothing, shows whether the limit left anything out.
             self._probing = self._n_rounds == max_iter
             end = self._species.forms.count
-            for self.rule in range(len(self._rules)):
-                self._expand(end)
+            self._list_holdings(end)
+            for self.rule in range(self._rules.size // 4):
+                self._expand(<const Rule*>(self._code + (<int32_t*>self._rules.data)[self.rule]))
+            self._forget_holdings()
             if self._probing:
                 return not self._found
             self._n_done = end
@@ -83,9 +96,42 @@ cdef class Generator:
         pairs = self._reactions.arrays()[1].reshape(-1, 2)
         return self._shapes.arrays(), self._variants.arrays(), *pairs.T, self._counts.array(np.int64)
 
-    cdef int _expand(self, int32_t end) except -1:
-        cdef const Rule* rule = <const Rule*>(self._code + <int32_t>self._rules[self.rule])
-        cdef int32_t i, r, species, n = self._code[rule.reactants]
+    cdef int _list_holdings(self, int32_t end) except -1:
+        """Lists the new species by the types that they hold, so that a rule looks only at those it could fit."""
+        cdef int32_t* firsts = <int32_t*>self._first_holdings.data
+        cdef int32_t species, slot, m, n = 0
+        cdef Graph graph
+        for species in range(end - 1, self._n_done - 1, -1):
+            graph, m = self._species.graph(species), 0
+            while m < graph.size:
+                slot = graph.nodes[m].slot
+                if firsts[slot] == NONE or (<Holding*>self._holdings.data)[firsts[slot]].species != species:
+                    (<Holding*>self._holdings.grow(sizeof(Holding)))[0] = Holding(slot, species, firsts[slot])
+                    firsts[slot] = n
+                    n += 1
+                m += self._species.slots[slot].size
+        return 0
+
+    cdef void _forget_holdings(self) noexcept:
+        cdef size_t i
+        for i in range(self._holdings.size // sizeof(Holding)):
+            (<int32_t*>self._first_holdings.data)[(<Holding*>self._holdings.data)[i].slot] = NONE
+        self._holdings.size = 0
+
+    cdef int32_t _first_holding(self, const Reactant* reactant) noexcept nogil:
+        cdef const Step* first = <const Step*>(<const Plan*>(self._code + reactant.plan) + 1)
+        return (<int32_t*>self._first_holdings.data)[first.kind]
+
+    cdef int _expand(self, const Rule* rule) except -1:
+        cdef const Holding* holdings = <const Holding*>self._holdings.data
+        cdef int32_t i, r, at, n = self._code[rule.reactants]
+        pace(&self._species.work, 1)
+        for r in range(n):
+            if self._first_holding(<const Reactant*>(self._code + self._code[rule.reactants + 1 + r])) != NONE:
+                break
+        else:
+            if n:
+                return 0
         cdef Choice* choices = <Choice*>self._choices.room(n * sizeof(Choice))
         cdef Choice* choice
         for r in range(n):
@@ -103,8 +149,10 @@ cdef class Generator:
             for i in range(n):
                 choice = choices + n - 1 - i
                 choice.first = choice.end
-                for species in range(self._n_done, end):
-                    self._find(choice, species)
+                at = self._first_holding(choice.reactant)
+                while at != NONE:
+                    self._find(choice, holdings[at].species)
+                    at = holdings[at].next
                     if n == 1:  # Nothing will need these again.
                         self._combine(rule, choices, n)
                         choice.end = (<Buffer>choice.matches).size = 0

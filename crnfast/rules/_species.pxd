@@ -13,6 +13,7 @@ cdef class SpeciesTable:
     cdef object _arrays
     cdef const int32_t* code
     cdef const Slot* slots
+    cdef int32_t n_slots
     cdef bint has_compartments
     cdef Rewriter rewriter
     cdef Labeller labeller

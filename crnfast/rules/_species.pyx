@@ -30,7 +30,7 @@ cdef class SpeciesTable:
         self.code = self.rewriter.code = integers(code)
         self.slots = self.rewriter.slots = self.labeller.slots = <const Slot*>integers(slots)
         self.rewriter.compartments = <const Compartment*>integers(compartments)
-        self.has_compartments = len(compartments) > 1
+        self.n_slots, self.has_compartments = len(slots), len(compartments) > 1
 
     def __len__(self):
         return self.forms.count

@@ -89,6 +89,10 @@ def checked_layout(definition: RuleDefinition) -> Layout:
             for site in molecule.sites:
                 if site.state == ANY_STATE and not layout.sites[molecule.name][site.name].states:
                     warn(definition.path, place.line, f"{molecule} never matches: {site.name!r} has no state")
+    for name, _ in definition.bounds.max_stoich:
+        if name not in types:
+            line = next(each.line for each in definition.actions if each.name == "generate_network")
+            warn(definition.path, line, f"max_stoich: {unknown_name('molecule type', name, types)}")
     return layout
 
 

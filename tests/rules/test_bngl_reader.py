@@ -163,6 +163,7 @@ def test_faults_are_named_with_their_line(load, old, new, line, cause):
         ("A(b!+)", "A(b!+)>1", 15, "no effect"),
         ("A(b!+)", "A(b!+) B(a~?)", 15, "never matches"),
         ("A(b!+)", "A(b!+)!+", 15, "on no site"),
+        ("overwrite=>1", "max_stoich=>{a=>1}", 25, "did you mean 'A'"),
         ("generate_network", "generate_netwrok", 25, "did you mean 'generate_network'"),
     ],
 )

@@ -63,6 +63,9 @@ def test_what_the_format_cannot_hold_is_refused(tmp_path):
         write_net(built().scaled(2), tmp_path / "a.net")
     with pytest.raises(UnsupportedError, match="'free X'"):
         write_net(cf.Network([cf.Reaction("`free X` -> 0", rate=1)]), tmp_path / "a.net")
+    with pytest.raises(UnsupportedError, match="events"):
+        timed = cf.Network([cf.Reaction("X -> 0", rate=1)], events=[cf.Event("t >= 1", {"X": 5})])
+        write_net(timed, tmp_path / "a.net")
     assert not list(tmp_path.iterdir())
 
 
