@@ -105,7 +105,7 @@ def test_mistakes_give_one_line(command, net, trace, tmp_path):
     cut.write_text(NET[:200])
     for arguments, message in [
         ([net, "--counts"], "needs a trace"),
-        ([trace, "--reactions"], "needs a .net model"),
+        ([trace, "--reactions"], "needs a model"),
         ([net, "-o", tmp_path / "out.csv"], "choose --reactions"),
         ([cut], "cut short"),
     ]:

@@ -88,7 +88,8 @@ class _Graph:
                         nodes.append(part)
                 looks = molecule.name, molecule.compartment, fate((p, m))[0], *sorted(sites)
                 held.append(ids.setdefault(looks, len(ids)))
-                self._colours |= {(p, m): held[-1], **{part: (held[-1], sites[part[2]]) for part in nodes}}
+                self._colours[p, m] = held[-1]
+                self._colours |= {part: (held[-1], sites[part[2]]) for part in nodes}
                 self._links[p, m] = (whole,)
             if whole:
                 self._colours[whole], self._links[whole] = ("whole", fate(whole)[0], *sorted(held)), (None,)
