@@ -128,6 +128,11 @@ def test_polishing_keeps_to_the_root_nearest_the_guess():
     np.testing.assert_allclose(s["x"], [3, 1, 2.2])
 
 
+def test_a_growing_sink_is_named():
+    s = cf.steady_state(mass_action({"0 -> A": 1, "A -> Trash": 1}))
+    assert s.status == "diverging" and s.reason.startswith("Trash grows without bound")
+
+
 def test_a_failure_names_the_law():
     s = cf.steady_state(equations({"k": 1}, x="1 / k - x"), parameters={"k": [0, 1]})
     assert list(s.status) == ["failed", "converged"] and "1 / k - x" in s.reason[0]
@@ -160,7 +165,10 @@ def test_bad_arguments(binding, options, error, message):
         cf.steady_state(binding, **options)
 
 
-def test_a_law_of_time_is_refused():
+def test_events_and_laws_of_time_are_refused():
+    reset = cf.Event("X > 3", {"X": 0}, name="reset")
+    with pytest.raises(UnsupportedError, match="reset"):
+        cf.steady_state(mass_action({"0 <-> X": (9, 1)}, events=[reset]))
     with pytest.raises(UnsupportedError, match="reads the time"):
         cf.steady_state(equations(x="sin(time) - x"))
 

@@ -88,9 +88,12 @@ class SteadyState(Columns):
     @cached_property
     def reason(self) -> Any:
         """A sentence on why there is no steady state, which is empty if there is one."""
-        codes = self._found.outcomes.tolist()
-        reasons = [self._reasons.get(row, STATUSES[code].reason) for row, code in enumerate(codes)]
-        return self._shaped(np.array(reasons, object))
+        reasons = np.full(len(self._conditions), "", object)
+        for row in np.flatnonzero(~self._is_converged).tolist():
+            largest = self.species[self._found.states[row].argmax()] if self.species else ""
+            status = STATUSES[self._found.outcomes[row]]
+            reasons[row] = self._reasons.get(row) or status.reason.format(largest=largest)
+        return self._shaped(reasons)
 
     @property
     def residual(self) -> Any:
@@ -188,13 +191,13 @@ class SteadyState(Columns):
         if not -size <= (row := whole_number("index", index, -(2**63))) < size:
             raise OutOfRangeError(f"there is no condition {row} among {size:,}")
         row %= size
-        rows = slice(row, row + 1)
+        rows, (states, outcomes, iterations, residuals) = slice(row, row + 1), self._found
         return SteadyState(
             self._conditions.part(row),
             self._require_stable,
             None if self._guesses is None else self._guesses[rows],
             self._chosen,
-            self._found._make(column[rows] for column in self._found),  # type: ignore[index]
+            Findings(states[rows], outcomes[rows], iterations[rows], residuals[rows]),
             {0: self._reasons[row]} if row in self._reasons else {},
         )
 

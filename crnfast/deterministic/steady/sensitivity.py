@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -103,30 +102,32 @@ def _fill(
         if name in laws:
             totals[:, laws[name], column] = 1
 
-    fixed, kernel, values = list(network.definition.fixed), network.jacobian_kernel, conditions.rows()
-    changes = network.stoichiometry.tocsr()[network.reduction.independent]
-    border = np.zeros((len(fixed), x.shape[1]))
-    border[np.arange(len(fixed)), fixed] = 1
-    border = np.vstack([basis.laws, border])
-    partials = kernel.each(x, values.rates, values.parameters, 0.0)
-    for row in np.flatnonzero(conditions.are_isolated_roots(x)):
-        slopes = _flux_slopes(network, partials[row])
-        forcing = np.vstack([-(changes @ direct[row]), totals[row], moved[row, fixed]])
-        state[row] = _solved(changes @ slopes, border, forcing)
-        flux[row] = direct[row] + slopes @ state[row]
+    fixed, values = list(network.definition.fixed), conditions.rows()
+    is_root = conditions.are_isolated_roots(x)
+    if is_root.any() and state.size:
+        partials = network.jacobian_kernel.each(x, values.rates, values.parameters, 0.0)[is_root]
+        held = np.concatenate([totals, moved[:, fixed]], axis=1)[is_root]
+        state[is_root], flux[is_root] = _responses(network, basis.laws, partials, direct[is_root], held)
 
 
-def _flux_slopes(network: Network, partials: Floats) -> Any:
-    from scipy.sparse import csr_array
+def _responses(
+    network: Network, laws: Floats, partials: Floats, direct: Floats, held: Floats
+) -> tuple[Floats, Floats]:
+    """How amounts and fluxes move if fluxes change by `direct`, and totals and fixed species by `held`.
 
-    kernel = network.jacobian_kernel
-    places = kernel.partial_reaction, kernel.partial_species
-    return csr_array((partials, places), shape=(len(network.reactions), len(network.species)))
-
-
-def _solved(jacobian: Any, border: Floats, forcing: Floats) -> Floats:
-    from scipy.sparse import csr_array, vstack
+    The conditions are the blocks of one sparse system.
+    """
+    from scipy.sparse import csr_array, eye_array, kron, vstack
     from scipy.sparse.linalg import splu
 
-    solution: Floats = splu(vstack([jacobian, csr_array(border)], "csc")).solve(forcing)
-    return solution
+    (count, n_reactions, n_names), n = direct.shape, len(network.species)
+    kernel, block = network.jacobian_kernel, np.arange(count)[:, None]
+    rows, columns = block * n_reactions + kernel.partial_reaction, block * n + kernel.partial_species
+    slopes = csr_array((partials.ravel(), (rows.ravel(), columns.ravel())), (count * n_reactions, count * n))
+    changes = kron(eye_array(count), network.stoichiometry.tocsr()[network.reduction.independent], "csr")
+    border = vstack([csr_array(laws), eye_array(n, format="csr")[list(network.definition.fixed)]])
+
+    direct = direct.reshape(-1, n_names)
+    factors = splu(vstack([changes @ slopes, kron(eye_array(count), border, "csr")], "csc"))
+    state = factors.solve(np.vstack([-(changes @ direct), held.reshape(-1, n_names)]))
+    return state.reshape(count, n, n_names), (direct + slopes @ state).reshape(count, n_reactions, n_names)

@@ -185,10 +185,12 @@ class Settling:
         return self._newton.states[0].copy() if is_isolated else None
 
     def _weights(self) -> Floats:
-        return abs(self.state) + 1e-6 * self._peak + 1e6 * self._atol
+        weights: Floats = abs(self.state) + 1e-6 * self._peak + 1e6 * self._atol
+        return weights
 
     def _is_negative(self, x: Floats) -> np.ndarray:
-        return x < -(1e3 * self._atol + 10 * RTOL * self._peak)
+        is_negative: np.ndarray = x < -(1e3 * self._atol + 10 * RTOL * self._peak)
+        return is_negative
 
     def _is_balanced(self) -> bool:
         """Whether errors within the tolerances could account for the rates of change."""

@@ -25,18 +25,15 @@ class System:
 
     def __init__(self, network: Network) -> None:
         kinetics, jacobian = network.kinetics, network.jacobian_kernel
-        if network.definition.events:
-            raise UnsupportedError(
-                "this model has events, which a steady state would ignore; "
-                "integrate past the last one, and solve a model without them from there with start="
-            )
+        network.refuse_events("steady_state")
         if kinetics.reads_time:
             raise UnsupportedError(
                 "a rate law of this model reads the time, so it has no steady state to solve for; "
                 "put a parameter in its place, or integrate the model"
             )
         n, n_reactions = len(network.species), kinetics.n_reactions
-        laws = {**network._echelon_laws, **{species: {species: 1} for species in network.definition.fixed}}
+        laws = network._echelon_laws.copy()
+        laws.update({species: {species: 1} for species in network.definition.fixed})
         bound = np.array(list(laws), np.int32)
         law_row = bound.repeat([len(law) for law in laws.values()])
         law_column = np.array([species for law in laws.values() for species in law], np.int32)

@@ -46,8 +46,10 @@ class Totals:
         return moved
 
     def moved_one(self, state: Floats, amounts: Collection[float]) -> Floats:
-        moved = self._pools.moved_one(state, amounts)
-        if moved is None and np.isnan(moved := self.moved(state[None], amounts)[0]).any():
+        if (scaled := self._pools.moved_one(state, amounts)) is not None:
+            return scaled
+        moved: Floats = self.moved(state[None], amounts)[0]
+        if np.isnan(moved).any():
             totals = ", ".join(
                 f"{text} = {amount:g}" for text, amount in zip(self.given, amounts, strict=True)
             )
