@@ -1,8 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast.expr import Tape
-from crnfast.model.definition import Arrays, Floats, Ints
+from crnfast.model.definition import Arrays, Floats
 from crnfast.trace.stores import Events
 
 class Structure:
@@ -13,16 +12,3 @@ class MassActionWalk:
     def run(
         self, events: Events, times: Floats, t_start: float, t_end: float, state: Floats, exposures: Floats
     ) -> tuple[float, int, bool]: ...
-
-def walk_laws(
-    network: Structure,
-    tape: Tape,
-    law_index: Ints,
-    parameters: Floats,
-    events: NDArray[np.uint32],
-    times: Floats,
-    t_start: float,
-    t_end: float,
-    state: Floats,
-    exposures: Floats,
-) -> tuple[float, int]: ...

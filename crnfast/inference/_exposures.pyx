@@ -1,13 +1,10 @@
 # distutils: sources = csrc/simd/exposures.c
 """Integrals of each reaction's propensity, without its rate constant, along one batch of a trace."""
 
-from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, log
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t
 
 from crnfast._runtime._arrays cimport doubles, integers
 from crnfast._runtime._cpu cimport chosen_isa
-from crnfast.expr._tape cimport Tape
 from crnfast.trace._windows cimport address
 
 import numpy as np
@@ -57,14 +54,6 @@ cdef extern from "exposures.h" nogil:
 cdef class Structure:
     """Pointers to a network's `Arrays`."""
 
-    cdef object arrays
-    cdef Py_ssize_t n_reactions
-    cdef int32_t* reactant_start
-    cdef int32_t* reactants
-    cdef int32_t* change_start
-    cdef int32_t* changed
-    cdef int32_t* amounts
-
     def __init__(self, arrays):
         self.arrays = arrays
         self.n_reactions = len(arrays.reactant_start) - 1
@@ -79,16 +68,18 @@ cdef class Structure:
             first -= 1
         return k - first
 
-    cdef double propensity(self, Py_ssize_t reaction, const double* state, double law) noexcept nogil:
+    cdef double monomial(self, Py_ssize_t reaction, const double* state) noexcept nogil:
+        """The product of the mass-action factors, or 0 if firing would make a count negative."""
         cdef Py_ssize_t k
+        cdef double product = 1
         for k in range(self.change_start[reaction], self.change_start[reaction + 1]):
             if state[self.changed[k]] + self.amounts[k] < 0:
                 return 0
         for k in range(self.reactant_start[reaction], self.reactant_start[reaction + 1]):
             if state[self.reactants[k]] <= self.offset(reaction, k):
                 return 0
-            law *= state[self.reactants[k]] - self.offset(reaction, k)
-        return law
+            product *= state[self.reactants[k]] - self.offset(reaction, k)
+        return product
 
 
 cdef class MassActionWalk:
@@ -239,40 +230,3 @@ cdef class MassActionWalk:
                 else:
                     sums[k] += self.walk.longs[own.long_monomial].sum
         return self.walk.log_monomials, self.walk.impossible, self.walk.went_negative
-
-
-def walk_laws(
-    Structure network, Tape tape, const int32_t[::1] law_index, const double[::1] parameters,
-    const uint32_t[::1] events, const double[::1] times, double t_start, double t_end, double[::1] state,
-    double[::1] exposures,
-):
-    """Like `MassActionWalk.run`, for the reactions that have laws.
-
-    Returns the sum of the logarithms of the events' laws, and a reaction whose law was negative or not
-    finite, or else -1.
-    """
-    cdef Py_ssize_t[::1] reactions = np.flatnonzero(np.asarray(law_index) >= 0)
-    cdef double[::1] scratch = np.empty(tape.n_scratch + 1), laws = np.empty(tape.n_outputs)
-    cdef Py_ssize_t i, k, r, n = len(events), turn = 1 + (1 << 22) // (len(reactions) + tape.n_scratch)
-    cdef double time, propensity, logarithm = 0
-    with nogil:
-        for i in range(n + 1):
-            if i % turn == 0:
-                with gil:
-                    PyErr_CheckSignals()
-            tape.evaluate(&state[0], &parameters[0] if i == 0 else NULL, 0, &scratch[0], &laws[0])
-            time = times[i] if i < n else t_end
-            for k in range(reactions.shape[0]):
-                r = reactions[k]
-                propensity = network.propensity(r, &state[0], laws[law_index[r]])
-                if not 0 <= propensity < INFINITY:
-                    with gil:
-                        return 0.0, r
-                exposures[r] += propensity * (time - t_start)
-            if i < n:
-                r, t_start = events[i], time
-                if law_index[r] >= 0:
-                    logarithm += log(laws[law_index[r]])
-                for k in range(network.change_start[r], network.change_start[r + 1]):
-                    state[network.changed[k]] += network.amounts[k]
-    return logarithm, -1

@@ -11,8 +11,7 @@ cdef enum:
     MOST_STEPS = 500
     MOST_HALVINGS = 20
 
-cdef double NEGLIGIBLE = 1e-14  # A cone's share of every point's likelihood, below which it is passed over.
-cdef double CONVERGED = 1e-9  # Of the gradient and of a step's gain, for each point.
+cdef double NEGLIGIBLE = 1e-12  # A cone's share of every point's likelihood, below which it is passed over.
 cdef double LONGEST_STEP = 4
 
 
@@ -27,7 +26,8 @@ cdef class Mixture:
     cdef const int32_t[::1] points
     cdef const double[::1] values, counts
     cdef double[::1] weights, peaks, likelihoods, ratios, theta, inclusion, posterior
-    cdef double total, log_range
+    cdef int32_t[::1] active
+    cdef double total, log_range, lowest
     cdef Py_ssize_t m
 
     def __init__(self, members, m, start, points, values, counts):
@@ -96,44 +96,52 @@ cdef class Mixture:
         return total
 
     cdef double evaluate(self, const double* log_theta) noexcept nogil:
-        """The log-likelihood for each point. Sets the weights, and the members' prior and posterior shares."""
-        cdef Py_ssize_t cone, j, n_cones = self.members.shape[0], d = self.members.shape[1]
-        cdef double weight, share, total = 0, least, lowest = INFINITY
-        cdef const int32_t* members
+        """The log-likelihood for each point. Sets the weights up to a factor, and the members' shares."""
+        cdef Py_ssize_t cone, j, k, n_active = 0, d = self.members.shape[1]
+        cdef double weight, share, total, least
+        cdef const int32_t* members = &self.members[0, 0]
+        cdef double* theta = &self.theta[0]
+        cdef double* weights = &self.weights[0]
+        cdef int32_t* active = &self.active[0]
         for j in range(self.m):
-            self.theta[j], self.inclusion[j], self.posterior[j] = exp(log_theta[j]), 0, 0
-        for cone in range(n_cones):
-            weight, members = 1, &self.members[cone, 0]
+            theta[j], self.inclusion[j], self.posterior[j] = exp(log_theta[j]), 0, 0
+        if d == 4:  # The commonest ranks are quicker with the inner loop unrolled.
+            total = products(members, 4, self.members.shape[0], theta, weights)
+        elif d == 3:
+            total = products(members, 3, self.members.shape[0], theta, weights)
+        else:
+            total = products(members, d, self.members.shape[0], theta, weights)
+        # Light cones are passed over. If the likelihoods turn out too low for that, more cones are taken.
+        least = NEGLIGIBLE * self.lowest
+        while True:
+            n_active = 0
+            for cone in range(self.members.shape[0]):
+                active[n_active] = cone
+                n_active += weights[cone] * self.peaks[cone] >= least * total
+            self.likelihoods[:] = 0
+            for k in range(n_active):
+                self.add_cone(active[k], weights[active[k]] / total)
+            self.lowest = INFINITY
+            for k in range(self.counts.shape[0]):
+                if self.counts[k]:
+                    self.lowest = min(self.lowest, self.likelihoods[k])
+            if least <= 100 * NEGLIGIBLE * self.lowest:
+                break
+            least = NEGLIGIBLE * self.lowest
+        cdef double score = self.score()
+        for k in range(n_active):
+            cone = active[k]
+            weight = weights[cone] / total
+            share = weight * self.slope(cone) / self.total
             for j in range(d):
-                weight *= self.theta[members[j]]
-            self.weights[cone] = weight
-            total += weight
-        # Heavy cones go first. The likelihoods that they leave show which of the others can matter.
-        self.likelihoods[:] = 0
-        share = 1 / total
-        for cone in range(n_cones):
-            self.weights[cone] *= share
-            if self.weights[cone] > NEGLIGIBLE:
-                self.add_cone(cone, self.weights[cone])
-        for j in range(self.counts.shape[0]):
-            if self.counts[j]:
-                lowest = min(lowest, self.likelihoods[j])
-        least = NEGLIGIBLE * lowest
-        for cone in range(n_cones):
-            if self.weights[cone] <= NEGLIGIBLE and self.weights[cone] * self.peaks[cone] > least:
-                self.add_cone(cone, self.weights[cone])
-        total = self.score()
-        for cone in range(n_cones):
-            weight, members = self.weights[cone], &self.members[cone, 0]
-            if weight > NEGLIGIBLE or weight * self.peaks[cone] > least:
-                share = weight * self.slope(cone) / self.total
-                for j in range(d):
-                    self.inclusion[members[j]] += weight
-                    self.posterior[members[j]] += share
-        return total / self.total
+                self.inclusion[members[cone * d + j]] += weight
+                self.posterior[members[cone * d + j]] += share
+        return score / self.total
 
-    def climb(self, start):
+    def climb(self, start, double tolerance):
         """Goes uphill from log theta, and returns the log theta and the cones' weights at the top.
+
+        It stops once a step gains less than `tolerance` for each point.
 
         This is L-BFGS. Its first guess at a step moves each candidate's odds to their posterior value, which
         stays quick where theta is bound for 0 or infinity and the gradient vanishes.
@@ -145,10 +153,13 @@ cdef class Mixture:
         cdef double height, new_height = 0, length, rise
         cdef int _step, _, n_stored = 0, slot
         if self.peaks is None:
-            self.peaks = np.zeros(len(self.members))
+            # A cone that holds nothing still counts by its weight, so no peak is below the mean density.
+            self.peaks = np.full(len(self.members), np.mean(self.values))
+            self.active = np.empty(len(self.members), np.int32)
             for cone in range(self.members.shape[0]):
                 for k in range(self.start[cone], self.start[cone + 1]):
                     self.peaks[cone] = max(self.peaks[cone], self.values[k])
+        self.lowest = 0
         self.confine(&x[0])
         height = self.evaluate(&x[0])
         for _step in range(MOST_STEPS):
@@ -168,10 +179,10 @@ cdef class Mixture:
                         trial[j] = x[j] + length * direction[j]
                     self.confine(&trial[0])
                     new_height = self.evaluate(&trial[0])
-                if new_height > height + 1e-4 * length * rise or rise < CONVERGED:
+                if new_height > height + 1e-4 * length * rise or rise < tolerance:
                     break
                 length /= 2
-            if not (rise > 0 and new_height > height + CONVERGED):
+            if not (rise > 0 and new_height > height + tolerance):
                 if rise > 0 and new_height > height:
                     x[:] = trial
                 height = self.evaluate(&x[0])
@@ -189,7 +200,7 @@ cdef class Mixture:
                 n_stored += 1
             x[:] = trial
             height = new_height
-        return np.asarray(x), np.array(self.weights)
+        return np.asarray(x), np.divide(self.weights, np.sum(self.weights))
 
     cdef void confine(self, double* log_theta) noexcept nogil:
         """Uses the free scale to put the greatest at 0, and bounds the others."""
@@ -199,6 +210,21 @@ cdef class Mixture:
             greatest = max(greatest, log_theta[j])
         for j in range(self.m):
             log_theta[j] = max(log_theta[j] - greatest, -self.log_range)
+
+
+cdef inline double products(
+    const int32_t* members, Py_ssize_t d, Py_ssize_t n_cones, const double* theta, double* weights
+) noexcept nogil:
+    """Sets each cone's product of thetas, and returns their sum."""
+    cdef Py_ssize_t cone, j
+    cdef double weight, total = 0
+    for cone in range(n_cones):
+        weight = theta[members[cone * d]]
+        for j in range(1, d):
+            weight *= theta[members[cone * d + j]]
+        weights[cone] = weight
+        total += weight
+    return total
 
 
 cdef inline double odds_scale(double prior, double posterior) noexcept nogil:

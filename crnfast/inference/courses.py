@@ -66,11 +66,13 @@ class Courses:
         owners, own = np.append(self.owner, -1), self.owner[self._gaps[0]]
         self._before = np.where(owners[before] == own, before, after)
         self._after = np.where(owners[after] == own, after, before)
-        widths = times[self._after] - times[self._before]
+        self._widths = widths = times[self._after] - times[self._before]
         self._share = (times[self._gaps[0]] - times[self._before]) / np.where(widths > 0, widths, np.inf)
         self.all_integrals = np.zeros((len(times), len(sources)))
         self.ranges = np.fmax.reduceat(self.values, self.starts) - np.fmin.reduceat(self.values, self.starts)
         self.largest = np.fmax.reduceat(np.abs(self.values), self.starts)
+        self.values[self._gaps] = 0
+        self.slopes = self._monomials()[1]
         self.update(np.zeros((len(lengths), len(sources), self.values.shape[1])))
 
     def total(self, rows: NDArray[Any]) -> Floats:
@@ -88,7 +90,12 @@ class Courses:
             before, after = ((self.values - path)[rows, species] for rows in (self._before, self._after))
             bound = 2 * self.largest[self.owner[gaps], species]
             filled = path[self._gaps] + before + self._share * (after - before)
-            self.values[self._gaps] = np.clip(filled, -bound, bound)
+            # A full step would overshoot where a species relaxes within its gap.
+            speeds = np.abs(self.coefficients[gaps, :, species] * self.slopes[gaps, :, species]).sum(axis=1)
+            step = (np.clip(filled, -bound, bound) - self.values[self._gaps]) / (
+                1 + speeds * self._widths / 2
+            )
+            self.values[self._gaps] += step
         self.changes = (following(self.values) - self.values) * self.is_interval[:, None]
         monomials, self.slopes = self._monomials()
         # The trapezoid rule with Hermite's end correction, which is of the fourth order. Where a step is too

@@ -16,6 +16,7 @@ FEW = 0.05  # The greatest share of the points that may be outliers.
 FAR = 0.1  # The greatest sine of the angle between the typical point and the span.
 NOISY = 0.3  # The greatest ratio of the typical point's noise to its length.
 THIN = 0.025  # The least spread of the unit rate constants in any direction, if the noise is unknown.
+FALSE_ALARM = 0.01  # The chance that a true cone seems partly empty.
 EMPTY = 0.1  # The greatest share of the selected cone that an edge may cut off from the points.
 
 
@@ -59,7 +60,7 @@ def _of_the_data(fit: ReactionFit, given: Given, solved: Solved) -> Iterator[str
 
 def _of_the_selection(fit: ReactionFit, solved: Solved) -> list[str]:
     """The first of the signs that no one cone explains the points."""
-    problem, causes = solved.problem, f"more than {fit.rank} reactions may be true, or the points are noisy"
+    problem, causes = solved.problem, f"more reactions than {fit.rank} may be true, or the points are noisy"
     if fit.ties:
         shown = "; ".join(map(fit.describe, fit.ties[:3]))
         return [f"{len(fit.ties):,} sets of reactions explain the data equally well, such as {shown}"]
@@ -89,7 +90,7 @@ def _of_its_inside(fit: ReactionFit, solved: Solved) -> Iterator[str]:
         if inside := [j for j in problem.cones.ids[inclusion > 0.5] if j in fit.hidden]:
             yield (
                 f"{fit.describe(inside)} would be selected if all rate constants were of one size; "
-                f"more than {fit.rank} reactions may be true"
+                f"more reactions than {fit.rank} may be true"
             )
 
 
@@ -101,7 +102,7 @@ def _of_its_shape(fit: ReactionFit, solved: Solved) -> list[str]:
     shares, _, shape = problem.fit_gamma(cone)
     least = (shares[:, :, None] / (shares[:, :, None] + shares[:, None])).min(axis=0)
     empty = betainc(shape, shape, least) * (1 - np.eye(fit.rank))
-    if empty.max() < EMPTY or fit.rank**2 * (1 - empty.max()) ** len(shares) > 1 - SURE:
+    if empty.max() < EMPTY or fit.rank**2 * (1 - empty.max()) ** len(shares) > FALSE_ALARM:
         return []
     more, less = (fit.names[fit.selected[i]] for i in np.unravel_index(empty.argmax(), empty.shape))
     return [
@@ -113,7 +114,7 @@ def _of_its_shape(fit: ReactionFit, solved: Solved) -> list[str]:
 def _of_its_rivals(fit: ReactionFit, solved: Solved) -> Iterator[str]:
     cones, cone = solved.problem.cones, solved.solution.weights.argmax()
     chances = posterior_of_cones(solved.problem, solved.problem.ones)
-    if chances is not None and (chance := chances[cone]) < SURE:
+    if (chance := chances[cone]) < SURE:
         chances[cone] = 0
         yield (
             f"other cones hold all the points too, and the choice is not settled: if rate constants "

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crnfast._runtime.progress import progress
-from crnfast.errors import ArgumentError, ArgumentTypeError, ModelError, UnsupportedError
-from crnfast.inference._exposures import MassActionWalk, Structure, walk_laws
+from crnfast.errors import ArgumentError, ArgumentTypeError, ModelError
+from crnfast.inference._exposures import MassActionWalk, Structure
+from crnfast.inference._laws import LawWalk
 from crnfast.inference.matching import foreign, match
-from crnfast.model import Network
-from crnfast.model.definition import Floats
+from crnfast.model import Network, Values
+from crnfast.model.definition import Floats, Ints
 from crnfast.trace import Trace
 from crnfast.trace._counts import add_counts
 from crnfast.trace.batches import Batch, batches_of, span_of
@@ -54,11 +55,11 @@ def log_likelihood(
     for piece in pieces_of(model, traces, initial, rival=True):
         settings = {name: value for name, value in piece.batch.settings.items() if name in model.parameters}
         values = model.values({**(parameters or {}), **settings}) if settings else start
-        exposures, logs = piece.exposures, piece.log_factors
+        exposures = piece.exposures
         if law_index is not None:
-            of_laws, law_logs = _laws(model, values.parameters, piece)
-            exposures, logs = np.where(law_index < 0, exposures, of_laws), logs + law_logs
-        total += log_density(values.rates, piece.counts, exposures, logs)
+            exposures = np.where(law_index < 0, exposures, 0)
+            total += _of_laws(model, law_index, values, piece)
+        total += log_density(values.rates, piece.counts, exposures, piece.log_factors)
     return total
 
 
@@ -105,30 +106,11 @@ def pieces_of(
         raise ArgumentError("the list of traces is empty")
 
 
-def _laws(model: Network, parameters: Floats, piece: Piece) -> tuple[Floats, float]:
-    """The exposures of the reactions that have laws, and the sum of the logarithms of the events' laws."""
-    batch, exposures = piece.batch, np.zeros(len(piece.counts))
-    definition = model.definition
-    assert definition.law_index is not None
-    if model.law_tape.reads_time:
-        builder, registers = model.law_builder()
-        law = next(i for i, register in enumerate(registers) if builder.build([register]).reads_time)
-        place = definition.rate_place(int(np.argmax(definition.law_index == law)), "law")
-        raise UnsupportedError(f"{place} reads the time, which likelihoods do not support")
-    logs, faulty = walk_laws(
-        Structure(model.arrays),
-        model.law_tape,
-        definition.law_index,
-        parameters,
-        piece.events.astype(np.uint32),
-        batch.times,
-        batch.t_start,
-        batch.t_end,
-        piece.state.copy(),
-        exposures,
-    )
-    if faulty >= 0:
-        place = definition.rate_place(faulty, "law")
+def _of_laws(model: Network, law_index: Ints, values: Values, piece: Piece) -> float:
+    batch, network = piece.batch, Structure(model.arrays)
+    walk = LawWalk(network, model.law_tape, law_index, values.parameters, values.rates, piece.state)
+    result = walk.run(piece.events.astype(np.uint32), batch.times, batch.t_start, batch.t_end)
+    if walk.faulty >= 0:
+        place = model.definition.rate_place(walk.faulty, "law")
         raise ModelError(f"{place} is negative or not finite in a state of the trace; correct the law")
-    # The law of an event that lacked its reactants may be anything, and that event has already given -inf.
-    return exposures, logs if logs < np.inf else -np.inf
+    return result if piece.log_factors > -np.inf else 0.0

@@ -27,7 +27,6 @@ class Estimate(NamedTuple):
     known: NDArray[np.bool_]
     coarse: NDArray[np.bool_]  # Whether the experiment's steps are too long to integrate over.
     residuals: Floats
-    correlation: float  # Of neighbouring residuals, beyond what noise explains.
 
 
 class Regression:
@@ -41,29 +40,20 @@ class Regression:
         self._courses, self._vectors, self._sources = courses, vectors, sources
         self._by_source = np.eye(courses.integrals.shape[1])[sources].T
 
-    def fit(
-        self, reactions: Sequence[Floats], used: NDArray[np.bool_], levels: Levels | None, n_rounds: int
-    ) -> tuple[Estimate, Levels]:
-        """The firing of each source's `reactions` makes its noise. Each round estimates its `levels` anew.
-
-        Only the `used` experiments take part in that.
-        """
-        courses, correlation = self._courses, 0.0
-        if levels is None:
-            # Errors of measurement alone make the safest start: the regression is then on whole courses.
-            levels = Levels(0.0, np.var(courses.changes, axis=0), 0.0, 0.0)
-        noise = Noise(courses, self._spreads(reactions, levels.intrinsic))
-        for rounds_left in range(n_rounds, -1, -1):
-            self._weigh(noise, levels)
-            values, unsettled = self._settle()
-            noise = Noise(courses, self._spreads(reactions, levels.intrinsic))
-            residuals = courses.changes - courses.moves(courses.integrals)
-            biases = self._integration_errors()
-            coarse = unsettled | (self._flux(biases) > COARSE * self._flux(values))
-            for _ in range(2 if rounds_left else 0):
-                levels, correlation = noise.estimate(residuals, levels, self._leverages(), used & ~coarse)
+    def fit(self, noise: Noise, levels: Levels) -> Estimate:
+        courses = self._courses
+        self._weigh(noise, levels)
+        values, unsettled = self._settle()
+        biases = self._integration_errors()
+        coarse = unsettled | (self._flux(biases) > COARSE * self._flux(values))
         covariances = self._covariances(noise, levels) + np.eye(len(self._vectors)) * biases[:, None] ** 2
-        return Estimate(values, covariances, self._known, coarse, residuals, correlation), levels
+        return Estimate(
+            values, covariances, self._known, coarse, courses.changes - courses.moves(courses.integrals)
+        )
+
+    def noise(self, reactions: Sequence[Floats], levels: Levels) -> Noise:
+        """The noise that each source's `reactions` make, at the rates of the last fit."""
+        return Noise(self._courses, self._spreads(reactions, levels.intrinsic))
 
     def _spreads(self, reactions: Sequence[Floats], event: float) -> Floats:
         """A reaction that was never seen may yet fire, so each gets a share of one more `event`."""
@@ -144,7 +134,7 @@ class Regression:
         errors = np.abs(courses.corrections) * np.minimum(lengths**2 / 30, 1)[:, None]
         return courses.total((errors[:, None] @ np.abs(courses.coefficients @ self._influences()))[:, 0])
 
-    def _leverages(self) -> tuple[Floats, Floats]:
+    def leverages(self) -> tuple[Floats, Floats]:
         """The shares of each residual's square, and of its product with the next, that the fit takes."""
         courses, owner = self._courses, self._courses.owner
         scales = np.sqrt(self._precisions[owner] / self._variances[:, None])

@@ -13,6 +13,10 @@ from crnfast.model.definition import Floats
 
 # Log-likelihoods that differ by less, for each point, are equal.
 TIED = 1e-9
+# The gain of a step, for each point, at which a climb stops unless it is the best so far.
+ROUGHLY = 1e-6
+# The gain over the best single cone from which the points are taken to need several.
+MIXED = 5
 
 
 class Peak(NamedTuple):
@@ -28,6 +32,7 @@ class Solution(NamedTuple):
     peaks: list[Peak]  # The best first.
     gap: float
     certified: bool
+    gain: float  # Of the log-likelihood over that of the best single cone.
 
 
 def inclusion_of(cones: Cones, weights: Floats) -> Floats:
@@ -49,11 +54,13 @@ def maximise(cones: Cones, mixture: Mixture, n_points: int, starts: int, seed: i
         inclusion = inclusion_of(cones, best)
         peaks.append(Peak(best_score, inclusion, inclusion / cones.rank))
         if certified:
-            return Solution(best, peaks, 0.0, True)
-    random = np.random.default_rng(seed)
+            return Solution(best, peaks, 0.0, True, 0.0)
+    random, single_score = np.random.default_rng(seed), best_score
     with progress("climbing", starts, "starts") as report:
         for start in range(starts):
-            log_theta, weights = mixture.climb(random.normal(0, 2 if start else 0, len(cones.ids)))
+            log_theta, weights = mixture.climb(random.normal(0, 2 if start else 0, len(cones.ids)), ROUGHLY)
+            if mixture.assess(weights)[0] > best_score:
+                log_theta, weights = mixture.climb(log_theta, TIED / 10)
             theta = np.exp(log_theta)
             peak = Peak(mixture.assess(weights)[0], inclusion_of(cones, weights), theta / theta.sum())
             if peak.score > best_score + TIED * n_points:
@@ -66,14 +73,13 @@ def maximise(cones: Cones, mixture: Mixture, n_points: int, starts: int, seed: i
     for peak in sorted(peaks[1:], key=lambda each: -each.score):
         if all(np.abs(peak.inclusion - other.inclusion).max() > 0.01 for other in distinct):
             distinct.append(peak)
-    return Solution(best, distinct, mixture.assess(best)[1], False)
+    return Solution(best, distinct, mixture.assess(best)[1], False, best_score - single_score)
 
 
-def posterior_of_cones(problem: Problem, counts: Floats) -> Floats | None:
-    """The chance of each cone, if exactly one is true, under fitted weights. None if none can be."""
-    singles, scores = problem.mixture(problem.fitted, counts).single_cones()
-    if not len(singles):
-        return None
+def posterior_of_cones(problem: Problem, counts: Floats) -> Floats:
+    """The chance of each cone under fitted weights, if one of those that hold all the points is true."""
+    table, singles = problem.fitted, problem.around_all
+    scores = np.log(table.values[table.start[singles, None] + np.arange(len(counts))]) @ counts
     chances = np.zeros(len(problem.cones))
     chances[singles] = np.exp(scores - scores.max())
     return chances / float(chances.sum())
@@ -87,15 +93,15 @@ def support_of(
     A vote for the best cone alone would be unanimous however narrowly it won.
     """
     cones, n, best = problem.cones, len(problem.ones), solution.peaks[0]
-    is_mixed = not solution.certified and np.minimum(best.inclusion, 1 - best.inclusion).max() > 0.1
     start = np.log(np.maximum(best.theta / best.theta.max(), 1e-3))
     random, total = np.random.default_rng(seed), np.zeros(len(cones.ids))
     with progress("resampling", resamples, "resamples") as report:
         for done in range(resamples):
             counts = np.bincount(random.integers(n, size=n), minlength=n).astype(float)
-            weights = None if is_mixed else posterior_of_cones(problem, counts)
-            if weights is None:
-                weights = problem.mixture(problem.fitted, counts).climb(start)[1]
+            if solution.gain < MIXED:
+                weights = posterior_of_cones(problem, counts)
+            else:
+                weights = problem.mixture(problem.fitted, counts).climb(start, ROUGHLY)[1]
             total += inclusion_of(cones, weights) * (1 if flats is None else flats.shares(counts)[0])
             report(done + 1)
-    return total / resamples
+    return (total / resamples).round(6)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from crnfast.inference.candidates import Candidate, Vectors
 from crnfast.inference.cones import Span
 from crnfast.inference.courses import Courses
-from crnfast.inference.noise import Levels
+from crnfast.inference.noise import Levels, Noise
 from crnfast.inference.reaction_fit import ReactionFit
 from crnfast.inference.reactions import NoConeError, infer_reactions
 from crnfast.inference.regression import Estimate, Regression
@@ -62,11 +62,14 @@ class Selection:
         self.used, self.reasons = np.ones(len(courses.starts), bool), dict[int, str]()
         self._bases = [basis_of(group.vectors) for group in groups]
         self.findings: list[Finding] = []
-        self.is_stable = False
+        self.is_stable, self._correlation = False, 0.0
+        # Errors of measurement alone make the safest start: the regression is then on whole courses.
+        n_species = courses.values.shape[1]
+        self._noise = Noise(courses, np.zeros((len(self.used), len(groups), n_species, n_species)))
+        self.levels = Levels(0.0, np.var(courses.changes, axis=0), 0.0, 0.0)
 
     def run(self, bootstrap: int) -> None:
-        everything = [group.vectors.astype(float) for group in self._groups]
-        self.estimate, self.levels = self._regress(self._bases, everything, None, 3)
+        self._fit_with_noise(self._bases, [group.vectors.astype(float) for group in self._groups], 3)
         wary = self.estimate._replace(covariances=FIRST_CAUTION * self.estimate.covariances)
         self.findings = [self._find(s, self._bases, wary, 0) for s in range(len(self._groups))]
         for _ in range(MOST_SWEEPS):
@@ -74,7 +77,6 @@ class Selection:
             self._sweep(0)
             if before == [finding.selected for finding in self.findings]:
                 break
-        self._fit_selected()
         for row in np.flatnonzero(self.estimate.coarse):
             self._drop(row, "its times are too far apart to follow its changes")
         if self.used.any():
@@ -97,18 +99,26 @@ class Selection:
             for group, finding in zip(self._groups, self.findings, strict=True)
         ]
 
-    def _regress(
-        self, vectors: list[Floats], reactions: list[Floats], levels: Levels | None, n_rounds: int
-    ) -> tuple[Estimate, Levels]:
+    def _regression(self, vectors: list[Floats]) -> Regression:
         sources = np.repeat(np.arange(len(vectors)), [len(each) for each in vectors])
-        return Regression(self._courses, np.vstack(vectors), sources).fit(
-            reactions, self.used, levels, n_rounds
-        )
+        return Regression(self._courses, np.vstack(vectors), sources)
+
+    def _fit_with_noise(self, vectors: list[Floats], reactions: list[Floats], n_rounds: int) -> None:
+        regression = self._regression(vectors)
+        for _ in range(n_rounds):
+            estimate = regression.fit(self._noise, self.levels)
+            self._noise = regression.noise(reactions, self.levels)
+            for _ in range(2):
+                self.levels, self._correlation = self._noise.estimate(
+                    estimate.residuals, self.levels, regression.leverages(), self.used & ~estimate.coarse
+                )
+        self.estimate = regression.fit(self._noise, self.levels)
 
     def _fit_selected(self) -> None:
+        """Only this fit sets the noise. The rates of a freed source can be far too rough for that."""
         kept = self._kept()
         if any(map(len, kept)):
-            self.estimate, self.levels = self._regress(kept, kept, self.levels, 1)
+            self._fit_with_noise(kept, kept, 1)
 
     def rates(self) -> tuple[Floats, Floats]:
         """The rate constants of the selected reactions in each experiment, and their standard errors."""
@@ -126,7 +136,7 @@ class Selection:
             kept = self._kept()
             vectors = [*kept[:s], basis, *kept[s + 1 :]]
             self.findings[s] = self._find(
-                s, vectors, self._regress(vectors, kept, self.levels, 0)[0], bootstrap
+                s, vectors, self._regression(vectors).fit(self._noise, self.levels), bootstrap
             )
 
     def _find(self, s: int, vectors: list[Floats], estimate: Estimate, bootstrap: int) -> Finding:
@@ -166,23 +176,23 @@ class Selection:
                 yield f"{group.name}: {text}"
         if not self.is_stable:
             yield "the choice of one source's reactions keeps changing that of another's"
-        yield from _misfit(self._courses, self.estimate, self.used, species)
+        yield from _misfit(self._courses, self.estimate.residuals, self._correlation, self.used, species)
 
 
 def _misfit(
-    courses: Courses, estimate: Estimate, used: NDArray[np.bool_], names: tuple[str, ...]
+    courses: Courses, residuals: Floats, correlation: float, used: NDArray[np.bool_], names: tuple[str, ...]
 ) -> Iterator[str]:
     """Looks for residuals that are smooth, or alike in all experiments, and large enough to matter."""
     n_intervals = courses.total(courses.is_interval)
     places = (np.arange(len(courses.owner)) - courses.firsts[courses.owner]) / n_intervals[courses.owner]
     parts = [(low <= places) & (places < high) for low, high in ((0, 0.15), (0.15, 0.4), (0.4, 1), (0, 1))]
     ranges = courses.ranges[used]
-    drifts = np.array([courses.total(estimate.residuals * part[:, None])[used] for part in parts])
+    drifts = np.array([courses.total(residuals * part[:, None])[used] for part in parts])
     drifts /= np.maximum(ranges, 0.05 * ranges.max(axis=1, keepdims=True)) + 1e-300
     matters = np.median(np.abs(drifts), axis=1) > 0.01
     n = int(used.sum())
     alike = (np.abs(drifts.mean(axis=1)) > max(0.8, 6 / n**0.5) * drifts.std(axis=1)) & (n > 5)
-    smooth = estimate.correlation > max(0.25, 5 / n_intervals[used].sum() ** 0.5)
+    smooth = correlation > max(0.25, 5 / n_intervals[used].sum() ** 0.5)
     if (wrong := (matters & (alike | smooth)).any(axis=0)).any():
         yield (
             f"the fitted ODEs miss the course of {', '.join(np.array(names)[wrong])} by more than noise; "

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 
-MOST_LABELS = 15
+MOST_LABELS = 10
 
 
 def plot_cones(

@@ -42,21 +42,18 @@ def points(seed, n=50, n_true=4, noise=0.0, scales=1.0):
     return rates @ vectors(n_true)
 
 
+def network(reactions, **initial):
+    """Each reaction has a parameter of its own, and the species are in sorted order."""
+    reactions = [cf.Reaction(text, f"k{j}") for j, text in enumerate(reactions)]
+    species = {*initial, *(name for each in reactions for name in (*each.reactants, *each.products))}
+    return cf.Network(
+        reactions, parameters={each.rate: 1 for each in reactions}, initial=initial, species=sorted(species)
+    )
+
+
 TIMES = np.linspace(0, 1, 20)
-ONE_SOURCE = cf.Network(
-    [cf.Reaction(text, rate=f"k{j}") for j, text in enumerate(equations(4))],
-    parameters={f"k{j}": 1 for j in range(4)},
-    initial={"A0": 1000},
-    species=SPECIES,
-)
-TWO_SOURCES = cf.Network(
-    [
-        cf.Reaction(text, rate=f"k{j}")
-        for j, text in enumerate(["A -> B", "A -> 2 C", "A + B -> C", "A + B -> 2 B"])
-    ],
-    parameters={f"k{j}": 1 for j in range(4)},
-    initial={"A": 10_000, "B": 500},
-)
+ONE_SOURCE = network(equations(4), A0=1000)
+TWO_SOURCES = network(["A -> B", "A -> 2 C", "A + B -> C", "A + B -> 2 B"], A=10_000, B=500)
 TWO_SOURCE_SCALES = (1, 1, 1.5e-4, 3e-4)
 
 
