@@ -92,12 +92,12 @@ def report_rates(files: dict[Model, Path]) -> None:
 def report_recovery() -> None:
     table.heading(
         "Recovering a network from time series",
-        f"Of {N_SEEDS} data sets, those in which exactly the four true reactions are selected. Each has 50 exact "
-        "runs from 1,000 A0,\nread at 20 times with normal errors. The lasso is scikit-learn's, nonnegative, on "
-        "the same data: it regresses each run's\ncourses on the integral of A0 times each candidate's vector, "
-        "with columns of unit length. It ranks candidates by their\nmedian rate over the runs, and is told "
-        "to keep four, at whichever of 12 penalties recovers the most. The last\ncolumn is the share of true "
-        "rate constants within 1.96 standard errors.",
+        f"Of {N_SEEDS} data sets, those in which exactly the four true reactions are selected. Each has 50 "
+        "exact runs from 1,000 A0,\nread at 20 times with normal errors. The lasso is scikit-learn's, "
+        "nonnegative, on the same data: it regresses each run's\ncourses on the integral of A0 times each "
+        "candidate's vector, with columns of unit length. It ranks candidates by their\nmedian rate over the "
+        "runs, and is told to keep four, at whichever of 12 penalties recovers the most. The last\ncolumn is "
+        "the share of true rate constants within 1.96 standard errors.",
     )
     table.columns("candidates", "error", "crnfast", "wrong but confident", "lasso", "covered")
     names = [f"k{j}" for j in TRUE]

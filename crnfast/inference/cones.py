@@ -120,7 +120,7 @@ class Cones:
         """Takes a row over the species to the coordinates of the nearest point in the span."""
         if self.rank == self.vectors.shape[1]:
             return np.eye(self.rank)[:, self.span.columns]
-        return np.linalg.pinv(self.vectors[self.span.basis]) @ self.rays[self.span.basis]
+        return np.asarray(np.linalg.pinv(self.vectors[self.span.basis]) @ self.rays[self.span.basis])
 
     @cached_property
     def embedding(self) -> Floats:

@@ -137,7 +137,8 @@ class Courses:
         by_species = effects.transpose(1, 0, 2).reshape(len(steps), -1)
         widths = np.add.reduceat(steps, firsts)[:, None]
         means = np.add.reduceat(by_species * steps[:, None], firsts) / np.where(widths > 0, widths, 1)
-        return means[opens.T.cumsum() - 1].reshape(*opens.T.shape, -1).transpose(1, 0, 2)
+        spread: Floats = means[opens.T.cumsum() - 1].reshape(*opens.T.shape, -1)
+        return spread.transpose(1, 0, 2)
 
     def _monomials(self) -> tuple[Floats, Floats]:
         monomials = np.ones(self.all_integrals.shape)

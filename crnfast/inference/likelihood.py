@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,8 +69,8 @@ def checked(model: Network, trace: Trace | Iterable[Trace]) -> Iterable[Trace]:
             f"the model must be a Network, not {type(model).__name__}; "
             "for a RuleModel, simulate its .network() and give that"
         )
-    traces: Any = [trace] if isinstance(trace, Trace | str) or not isinstance(trace, Iterable) else trace
-    return iter(traces)
+    is_one = isinstance(trace, Trace | str) or not isinstance(trace, Iterable)
+    return cast(Iterable[Trace], [trace] if is_one else trace)
 
 
 def pieces_of(

@@ -81,8 +81,8 @@ def numbered(noun: str, items: Iterable[object]) -> str:
 
 def column_names(data: Any) -> list[str] | None:
     """The headings of a data frame or a mapping, if they are names."""
-    names = list(data.columns if hasattr(data, "columns") else data if hasattr(data, "keys") else [None])
-    return names if all(isinstance(name, str) for name in names) else None
+    names = list(data.columns if hasattr(data, "columns") else data if hasattr(data, "keys") else ())
+    return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def read_points(data: Any, covariances: Any, species: tuple[str, ...] | None, n_species: int) -> Points:

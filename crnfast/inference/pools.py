@@ -53,8 +53,8 @@ def _find_pools(model: Network, changed: Set[str]) -> Pools:
         if changed and (read := _reach(d, [d.rates[i] for i in multiples]) & changed):
             unfitted[name] = f"{min(read)!r} is set anew during the trace; fit the slices on either side"
             continue
-        for i, factor in multiples.items():
-            pool_of_rate[i], factor_of_rate[i] = len(names), factor
+        for i, multiple in multiples.items():
+            pool_of_rate[i], factor_of_rate[i] = len(names), multiple
         names.append(name)
 
     pool, factor = np.where(has_law, -1, pool_of_rate[d.rate_index]), factor_of_rate[d.rate_index]

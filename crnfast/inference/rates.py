@@ -149,7 +149,7 @@ def fit_rates(
         name = model.reaction_names[impossible.argmax()]
         raise ArgumentError(f"{name!r} fires in the trace, but the model multiplies its rate by 0")
     counts, exposures = (
-        np.bincount(pool + 1, each, len(names) + 1)[1:] for each in (fired, factor * exposed)
+        np.bincount(pool + 1, each, len(names) + 1)[1:].astype(float) for each in (fired, factor * exposed)
     )
     with np.errstate(divide="ignore", invalid="ignore"):
         estimates = counts / exposures

@@ -77,19 +77,19 @@ class Selection:
             self._sweep(0)
             if before == [finding.selected for finding in self.findings]:
                 break
-        for row in np.flatnonzero(self.estimate.coarse):
+        for row in np.flatnonzero(self.estimate.coarse).tolist():
             self._drop(row, "its times are too far apart to follow its changes")
         if self.used.any():
             before = [finding.selected for finding in self.findings]
             self._sweep(bootstrap)
             self.is_stable = before == [finding.selected for finding in self.findings]
             for group, finding in zip(self._groups, self.findings, strict=True):
-                for row in finding.strays:
+                for row in finding.strays.tolist():
                     self._drop(row, f"it lies outside every cone of {group.name}")
             self._fit_selected()
 
     def _drop(self, row: int, reason: str) -> None:
-        self.reasons.setdefault(int(row), reason)
+        self.reasons.setdefault(row, reason)
         self.used[row] = False
 
     def _kept(self) -> list[Floats]:
@@ -143,7 +143,7 @@ class Selection:
         group, basis, courses = self._groups[s], self._bases[s], self._courses
         first = sum(map(len, vectors[:s]))
         own = slice(first, first + len(basis))
-        known = estimate.known[:, own].all(axis=1)
+        known = np.asarray(estimate.known[:, own].all(axis=1))
         coefficients = np.where(known[:, None], estimate.values[:, own] @ basis, np.nan)
         rows = np.flatnonzero(known & self.used & ~estimate.coarse)
         if not len(rows):

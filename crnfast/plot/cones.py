@@ -42,7 +42,7 @@ def plot_cones(
     view[:, : rays.shape[1]] = np.linalg.svd(spread, full_matrices=False)[2][:2].T
 
     def flat(rows: Floats) -> Floats:
-        return (rows - centre) @ view
+        return np.asarray((rows - centre) @ view)
 
     along = np.linspace(0, 1, 33)[:, None]
     for number, (cone, weight) in enumerate(cones.items()):
@@ -58,7 +58,7 @@ def plot_cones(
     for ray in range(len(rays)) if len(rays) <= MOST_LABELS else in_cones:
         ax.annotate(
             names[ray],
-            flat(rays[ray]),
+            tuple(flat(rays[ray])),
             (0, 6),
             textcoords="offset points",
             ha="center",
