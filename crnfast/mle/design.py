@@ -1,0 +1,159 @@
+"""A design matrix, dense or sparse, and the linear algebra that fits need from it."""
+
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast._runtime.memory import require_memory
+from crnfast.mle.integers import (
+    Integers,
+    exact_product,
+    from_flint,
+    integer_matrix,
+    largest,
+    narrowed,
+    to_flint,
+    whole_numbers,
+)
+from crnfast.mle.lattice import design_matrix
+from crnfast.mle.tableau import Tableau
+from crnfast.model.definition import Floats
+
+Flags: TypeAlias = NDArray[np.bool_]
+
+# Up to this many entries, sparse arrays cost more than they save.
+MOST_DENSE_ENTRIES = 20_000
+# Above this many rows of 0 and ±1, the rank comes from floating point.
+MOST_EXACT_ROWS = 100
+# Larger entries can make rows nearly parallel, as powers of a year are.
+MOST_PLAIN_ENTRY = 16
+
+
+class Design:
+    """`matrix` is an array of int64 or a SciPy array in compressed columns."""
+
+    def __init__(self, matrix: Any, known_rank: int | None = None) -> None:
+        self.matrix, self._known_rank = matrix, known_rank
+        self.n_rows, self.n_cells = matrix.shape
+        self.is_sparse = not isinstance(matrix, np.ndarray)
+        self.largest = largest(matrix.data if self.is_sparse else matrix)
+
+    @classmethod
+    def checked(cls, values: Any) -> "Design":
+        if not hasattr(values, "tocsc") or np.prod(values.shape) <= MOST_DENSE_ENTRIES:
+            matrix = design_matrix(values)
+            if matrix.size <= MOST_DENSE_ENTRIES or 4 * np.count_nonzero(matrix) > matrix.size:
+                return cls(matrix)
+            values = matrix
+        from scipy.sparse import csc_array
+
+        columns = csc_array(values, copy=True)
+        columns.sum_duplicates()
+        columns.data = whole_numbers("the design matrix", columns.data)
+        return cls(columns)
+
+    def on_cells(self, cells: Flags) -> "Design":
+        matrix = self.matrix[:, np.flatnonzero(cells)]
+        return Design(matrix[np.flatnonzero(abs(matrix).sum(axis=1))])
+
+    @cached_property
+    def dense(self) -> Integers:
+        matrix: Integers = integer_matrix("the design matrix", self.matrix) if self.is_sparse else self.matrix
+        matrix.flags.writeable = False
+        return matrix
+
+    @cached_property
+    def nonnegative_rows(self) -> Any:
+        return self.matrix[np.flatnonzero((self.matrix < 0).sum(axis=1) == 0)].astype(np.float64)
+
+    @property
+    def rank(self) -> int:
+        return len(self.independent_rows) if self._known_rank is None else self._known_rank
+
+    @cached_property
+    def independent_rows(self) -> NDArray[np.intp]:
+        if self.largest > 1 or self.n_rows <= MOST_EXACT_ROWS:
+            return pivot_columns(self._gram())
+        from scipy.linalg.lapack import dpstrf
+
+        require_memory(24 * self.n_rows**2, "the rank of the design", "use fewer or smaller margins")
+        gram = self._gram().astype(np.float64).T
+        _, order, rank, _ = dpstrf(gram, tol=1e-11 * gram.diagonal().max(), overwrite_a=True)
+        return np.sort(order[:rank] - 1).astype(np.intp)
+
+    def spans_ones(self) -> bool:
+        totals = self.matrix.sum(axis=0)
+        if self.largest * self.n_rows < 2**63 and totals[0] and (totals == totals[0]).all():
+            return True
+        ones = np.ones((1, self.n_cells), np.int64)
+        if self.is_sparse:
+            from scipy.sparse import vstack
+
+            return Design(vstack([self.matrix, ones], format="csc")).rank == self.rank
+        return Design(np.vstack([self.matrix, ones])).rank == self.rank
+
+    @cached_property
+    def columns(self) -> tuple[Integers, Integers, Floats, int]:
+        """The start of each column, each entry's row in rising order, the entries, and the number of rows."""
+        if self.is_sparse:
+            matrix = self.matrix.sorted_indices()
+            start, rows, entries = matrix.indptr, matrix.indices, matrix.data
+        else:
+            cells, rows = self.matrix.T.nonzero()
+            start, entries = cells.searchsorted(np.arange(self.n_cells + 1)), self.matrix[rows, cells]
+        return start.astype(np.int64), rows.astype(np.int64), entries.astype(np.float64), self.n_rows
+
+    @cached_property
+    def basis(self) -> "Design":
+        """Independent rows with the same span, and no more nearly parallel than need be."""
+        rows = Design(self.matrix[self.independent_rows])
+        if self.largest <= MOST_PLAIN_ENTRY or rows.n_rows > MOST_EXACT_ROWS:
+            return rows
+        return Design(narrowed("the design matrix", from_flint(to_flint(rows.dense).lll())))
+
+    def logarithms(self, targets: Floats) -> Floats:
+        """For each row of `targets`, which is in the row span, a y with y A equal to it."""
+        if self.n_rows > MOST_EXACT_ROWS and self.is_sparse:
+            from scipy.sparse.linalg import lsmr
+
+            transpose = self.matrix.T.astype(np.float64)
+            options = {"atol": 1e-15, "btol": 1e-15, "conlim": 0, "maxiter": 100 * self.n_rows}
+            return np.array([lsmr(transpose, target, **options)[0] for target in targets])
+        rows = self.dense[self.independent_rows]
+        scales = np.abs(rows).max(axis=1)
+        y = np.zeros((len(targets), self.n_rows))
+        y[:, self.independent_rows] = np.linalg.lstsq(rows.T / scales, targets.T, rcond=0)[0].T / scales
+        return y
+
+    def face(self, observed: Flags) -> Flags:
+        """The cells that are positive in some x >= 0 with the sufficient statistics of counts on `observed`.
+
+        The others are those on which a vector of the row span is positive that is nowhere negative, and
+        zero on the observed cells.
+        """
+        null, nullity = to_flint(Design(self.matrix[:, np.flatnonzero(observed)])._gram()).nullspace()
+        cells = np.ones(self.n_cells, np.bool_)
+        if nullity and not observed.all():
+            empty = Design(self.matrix[:, np.flatnonzero(~observed)])
+            tableau = Tableau(exact_product(from_flint(null).T[:nullity], empty.dense))
+            tableau.constrained[:] = True
+            cells[~observed] = tableau.grading() == 0
+        return cells
+
+    def _gram(self) -> NDArray[Any]:
+        if self.is_sparse and self.largest**2 * self.n_cells < 2**63:
+            return np.asarray((self.matrix @ self.matrix.T).toarray())
+        return exact_product(self.dense, self.dense.T)
+
+
+def pivot_columns(matrix: NDArray[Any]) -> NDArray[np.intp]:
+    """The first columns that span all of them."""
+    echelon, _, rank = to_flint(matrix).rref()
+    pivots, column = [], 0
+    for row in range(rank):
+        while not echelon[row, column]:
+            column += 1
+        pivots.append(column)
+    return np.array(pivots, np.intp)

@@ -1,0 +1,124 @@
+"""Minimal Markov bases, by project-and-lift.
+
+The method is from Hemmecke and Malkin, "Computing generating sets of lattice ideals and Markov bases of
+lattices". It starts from moves that connect the fibres in which only some variables must stay nonnegative,
+and constrains the others one at a time. A variable that can grow without bound takes one more move, which
+raises it. Any other takes a Gröbner basis whose moves raise it as far as it goes, so that paths need not dip
+below either of their ends.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crnfast._runtime.budget import MAX_SECONDS, budget
+from crnfast.errors import ArgumentError
+from crnfast.mle._completion import groebner_basis, needed_generators
+from crnfast.mle.integers import Integers, exact_product, narrowed
+from crnfast.mle.lattice import checked_moves, design_matrix, reduced_kernel
+from crnfast.mle.tableau import Tableau
+
+MAX_MOVES = 500_000
+
+Check = Callable[[int], None]
+
+
+def markov_basis(
+    matrix: ArrayLike, *, max_moves: int = MAX_MOVES, max_seconds: float | None = MAX_SECONDS
+) -> Integers:
+    """A minimal Markov basis of an integer matrix with finite fibres, as moves by cells.
+
+    Moves come by rising degree, and each starts with a positive entry. The limit `max_moves` also holds for
+    the Gröbner bases on the way, which can be larger than the result.
+    """
+    design = design_matrix(matrix)
+    with budget("Markov basis", "moves", max_moves, max_seconds) as check:
+        weights = _positive_weights(design)
+        moves = _generating_set(Tableau(design), check)
+        return in_standard_order(moves[needed_generators(moves, weights, check)])
+
+
+def is_markov_basis(
+    matrix: ArrayLike,
+    moves: ArrayLike,
+    *,
+    max_moves: int = MAX_MOVES,
+    max_seconds: float | None = MAX_SECONDS,
+) -> bool:
+    """Whether `moves` connect every fibre of the matrix. They need not be minimal."""
+    design = design_matrix(matrix)
+    given = checked_moves(design, moves)
+    with budget("Markov basis", "moves", max_moves, max_seconds) as check:
+        weights = _positive_weights(design)
+        # Within a degree the given moves come first, so another is needed only if they fall short.
+        both = np.vstack([given, _generating_set(Tableau(design), check)])
+        return not needed_generators(both, weights, check)[len(given) :].any()
+
+
+def in_standard_order(moves: Integers) -> Integers:
+    first = (moves != 0).argmax(axis=1)
+    moves *= np.sign(moves[np.arange(len(moves)), first])[:, None]
+    return moves[np.lexsort([first, moves.clip(min=0).sum(axis=1)])]
+
+
+def _positive_weights(design: Integers) -> Integers:
+    """A positive vector of the row span. There is one exactly if the fibres are finite."""
+    total = design[(design >= 0).all(axis=1)].sum(axis=0, dtype=np.float64)
+    if total.all():
+        return narrowed("the grading", total)
+    tableau = Tableau(design)
+    tableau.constrained[:] = True
+    ray, weights = tableau.bound(tableau.constrained)
+    if weights is None:
+        raise ArgumentError(
+            "the fibres of this matrix are infinite, since a nonnegative vector on the columns "
+            f"{np.flatnonzero(ray)[:8].tolist()} is in its kernel; add a row of ones"
+        )
+    return narrowed("the grading", weights)
+
+
+def _generating_set(tableau: Tableau, check: Check) -> Integers:
+    """Moves that connect all fibres, though not a minimal set."""
+    order = np.flatnonzero(tableau.constrained).tolist()  # The constrained variables, the latest last.
+    is_groebner = tableau.scale == 1
+    moves = (
+        narrowed("the kernel", tableau.rays(np.array(order, np.intp)))
+        if is_groebner
+        else _start(tableau, order)
+    )
+    if len(order) < 2:
+        return moves[: len(order)]
+    n = moves.shape[1]
+    while len(waiting := np.flatnonzero(~tableau.constrained)):
+        check(len(moves))
+        lowering = np.count_nonzero(moves[:, waiting] > 0, axis=0)
+        chosen = waiting[lowering.argmin()]
+        # A Gröbner basis of which no move lowers the variable is already the next one.
+        if lowering.min() or not is_groebner:
+            ray, bound = tableau.bound(np.arange(n) == chosen)
+            if is_groebner := bound is not None:
+                weights = narrowed("the grading", tableau.grading())
+                costs = np.where(weights == 0, (bound / bound.max()).astype(np.float64) + 1e-3, 0)
+                columns = np.array([*order, chosen, *waiting[waiting != chosen]])
+                moves = groebner_basis(moves.take(columns, axis=1), weights[order], costs[order], check)
+                moves = moves.take(columns.argsort(), axis=1)
+            else:
+                moves = np.vstack([moves, narrowed("a move", ray)])
+        tableau.constrained[chosen] = True
+        order.append(chosen)
+    return moves
+
+
+def _start(tableau: Tableau, order: list[int]) -> Integers:
+    """A basis of the kernel, and a short move that raises every constrained variable."""
+    basis = reduced_kernel(tableau)
+    square = basis[:, order].astype(np.float64)
+    direction = np.linalg.lstsq(square.T, np.ones(len(order)))[0]
+    for height in 2.0 ** np.arange(53):
+        move = exact_product(narrowed("a move", np.rint(height * direction)), basis)
+        if (move[order] > 0).all():
+            break
+    else:
+        move = tableau.rays(np.array(order)).sum(axis=0)
+    return np.vstack([basis, narrowed("a move", move)])
