@@ -107,11 +107,12 @@ def table_cells(shape: Iterable[int], structural_zeros: ArrayLike | None) -> Cel
     if zeros.dtype == np.bool_ and zeros.shape in (sizes, (possible.size,)):
         possible = ~zeros.reshape(sizes)
     elif zeros.size:
-        # A mask of 0 and 1 can have the shape of a list of indices, but would repeat some of them.
+        # An array of the table's own shape may be a mask of 0 and 1.
+        is_mask = zeros.shape == sizes and zeros.dtype.kind in "iuf" and zeros.max() <= 1
         is_list = zeros.dtype.kind in "iu" and zeros.shape[1:] == (len(sizes),)
-        if not is_list or len(np.unique(zeros, axis=0)) < len(zeros):
+        if is_mask or not is_list:
             raise ArgumentError(
-                f"structural_zeros must be a boolean array of shape {sizes}, or a list of distinct cells, "
+                f"structural_zeros must be a boolean array of shape {sizes}, or a list of cells, "
                 f"each as {len(sizes)} indices"
             )
         if (outside := ((zeros < 0) | (zeros >= sizes)).any(axis=1)).any():

@@ -13,7 +13,6 @@ import numpy as np
 
 from crnfast._runtime.memory import require_memory
 from crnfast._runtime.progress import progress
-from crnfast.errors import unknown_name
 from crnfast.mle.birch import ConvergenceError
 from crnfast.mle.fit import deviance, pearson
 from crnfast.mle.lattice import rank_of
@@ -23,7 +22,6 @@ from crnfast.stochastic import ensemble
 
 Statistic: TypeAlias = Callable[[Floats], Floats]
 
-STATISTICS = ("G2", "X2", "probability")
 N_CHAINS = 32
 LEAST_LENGTH = 100  # In samples of one chain.
 # The means of half chains may have this share of the samples' variance, so each holds 12 independent samples.
@@ -60,11 +58,9 @@ def statistic_of(name: str, log_expected: Floats) -> Statistic:
         return lambda tables: deviance(tables, log_expected, expected)
     if name == "X2":
         return lambda tables: pearson(tables, expected)
-    if name == "probability":
-        total = round(expected.sum())
-        log_p = log_expected - np.log(total)
-        return lambda tables: (gammaln(tables + 1) - tables * log_p).sum(axis=-1) - gammaln(total + 1)
-    raise unknown_name("statistic", name, STATISTICS)
+    total = round(expected.sum())
+    log_p = log_expected - np.log(total)
+    return lambda tables: (gammaln(tables + 1) - tables * log_p).sum(axis=-1) - gammaln(total + 1)
 
 
 def exact_test(

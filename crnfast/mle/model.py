@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from crnfast.mle.exact_test import GoodnessOfFit
 
 METHODS = ("newton", "network")
+STATISTICS = ("G2", "X2", "probability")
+N_SAMPLES, MAX_EVENTS = 20_000, 10**9
 
 
 class LogAffineModel:
@@ -204,8 +206,8 @@ class LogAffineModel:
         statistic: str = "G2",
         *,
         seed: int | None = None,
-        n_samples: int = 20_000,
-        max_events: int = 10**9,
+        n_samples: int = N_SAMPLES,
+        max_events: int = MAX_EVENTS,
         threads: int | None = None,
     ) -> "GoodnessOfFit":
         """The exact conditional test: how often tables with the same sufficient statistics fit no better.
@@ -215,7 +217,7 @@ class LogAffineModel:
             n_samples: About how many tables to draw; fewer if `max_events` allows no more.
             max_events: Raise an error if the chains need more events than this to mix.
         """
-        from crnfast.mle.exact_test import STATISTICS, exact_test
+        from crnfast.mle.exact_test import exact_test
         from crnfast.stochastic.origin import checked_seed
 
         if statistic not in STATISTICS:

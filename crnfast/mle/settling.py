@@ -12,7 +12,8 @@ from crnfast.model.definition import Floats
 # On the relative distance of a probability from the model, and of the sufficient statistics from the data's.
 TOLERANCE = 1e-10
 # Each round runs this many times as long as the one before.
-STRETCH, MOST_ROUNDS, MOST_STEPS = 1e3, 20, 20_000
+STRETCH, MOST_ROUNDS, MOST_STEPS = 10.0, 40, 20_000
+MOST_DRIFT = 1e-6
 REMEDY = "use a Markov basis as the moves, or method='newton'"
 
 
@@ -33,7 +34,7 @@ def settled_point(design: Design, log_c: Floats, pairs: Pairs, frequencies: Floa
     # Weights that differ by a point of the model only scale the pairs. These differ least from 1.
     log_c = log_c - span @ (span.T @ log_c)
     network = balanced_network(pairs, log_c, start)
-    state, duration = start, 1.0
+    state, duration, scale = start, 1.0, np.ones(len(start))
     for _ in range(MOST_ROUNDS):
         if (state > 0).all():
             offset = np.log(state) - log_c
@@ -42,23 +43,32 @@ def settled_point(design: Design, log_c: Floats, pairs: Pairs, frequencies: Floa
                 log_p = np.full(design.n_cells, -np.inf)
                 log_p[face] = np.log(state / state.sum())
                 return log_p
+        # A cell that is lost in its tolerance gets a finer one.
+        scale = np.where(state > 0, state, 1e-6 * scale)
         try:
             state = integrate(
                 network,
                 duration,
                 n_points=2,
                 rtol=1e-6,
-                atol=1e-9 * np.where(state > 0, state, 1e-6),
+                atol=1e-9 * scale,
                 max_steps=MOST_STEPS,
                 initial=dict(zip(network.species, np.maximum(state, 0).tolist(), strict=True)),
             ).final_state
         except SimulationError:
             break
+        state = _without_drift(state, start, span)
         duration *= STRETCH
     raise ConvergenceError(
         "the network did not settle at the estimate: it stalls on the boundary or is too slow, with cell "
         f"{np.flatnonzero(face)[state.argmin()]} at {state.min() / len(state):.3g}; {REMEDY}"
     )
+
+
+def _without_drift(state: Floats, start: Floats, span: Floats) -> Floats:
+    """Undoes the rounding by which long steps leave the conserved sums. It brings the model no nearer."""
+    shift = span @ np.linalg.lstsq(span.T * state @ span, span.T @ (start - state))[0]
+    return state * np.exp(shift) if np.abs(shift).max() < MOST_DRIFT else state
 
 
 def _reachable(pairs: Pairs, present: Flags) -> Flags:

@@ -37,9 +37,8 @@ def layout_by_shape(path: Path, lines: Sequence[str], needs_header: bool) -> Lay
         0
     ]
     full = [index for index in rows if len(rows[index]) >= width and index not in comments]
-    first = next((index for index in full if any(map(is_numeric, rows[index]))), None)
-    if first is None:
-        first = full[0]
+    below = (index for index in rows if index >= full[0] and index not in comments)
+    first = next((index for index in below if any(map(is_numeric, rows[index]))), full[0])
 
     above = [index for index in rows if index < first]
     has_row_names = not is_numeric(rows[first][0]) or filled[first].startswith(quote)
@@ -49,7 +48,7 @@ def layout_by_shape(path: Path, lines: Sequence[str], needs_header: bool) -> Lay
             if len(rows[index]) == width - 1 > 1 and has_row_names:
                 continue
             raise line_error(path, index + 1, f"this row has {len(rows[index])} cells, but most have {width}")
-    for index in reversed(above if rows[first][0] else []):
+    for index in reversed(above if rows[first][0] or first > full[0] else []):
         if len(rows[index]) >= width > (index in comments):
             return Layout(index + 1, separator, quote, rows[index], {})
         # R gives the column of row names no heading.
@@ -59,6 +58,8 @@ def layout_by_shape(path: Path, lines: Sequence[str], needs_header: bool) -> Lay
             and index not in comments
             and has_row_names
         ):
+            if len(set(map(is_numeric, rows[index]))) > 1 and not is_numeric(rows[index][0]):
+                raise line_error(path, index + 1, f"this row has {width - 1} cells, but most have {width}")
             return Layout(index + 1, separator, quote, ["", *rows[index]], {})
     if needs_header or not rows[first][0]:
         return Layout(first + 1, separator, quote, rows[first], {})

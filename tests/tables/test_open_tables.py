@@ -84,6 +84,8 @@ def test_one_row_or_column(saved):
         ("1\n1,2\n1,2\n", "line 1: this row has 1 cells"),
         ("1,2,3,4\n1,2,3,4\n1,2,3\n", "line 3"),
         ("1,x,3\n1,2,3\n", "line 1: column 2 'x'"),
+        ("a,b,c\nu,1,\nv,1,2\n", "line 2: c is empty"),
+        ("u,1,\nv,1,2\nw,1,2\n", "line 1: this row has 2 cells"),
         ("a,a\n1,2\n", "two columns are called a"),
     ],
 )

@@ -1,0 +1,169 @@
+"""Contingency tables in long or wide form, and their margins by name."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnfast._runtime.files import AnyPath
+from crnfast._runtime.memory import require_memory
+from crnfast.errors import ArgumentError, FormatError, unknown_name
+from crnfast.model.definition import Floats
+from crnfast.tables.columns import Labels
+from crnfast.tables.layout import heading_key, is_numeric, unnamed
+from crnfast.tables.reading import Table, read_table
+
+# In order of preference.
+COUNT_HEADINGS = ("count", "counts", "freq", "frequency", "n")
+TOTALS = frozenset(["total", "totals", "sum", "grandtotal", "rowtotal", "columntotal"])
+
+
+class ContingencyTable(NamedTuple):
+    levels: dict[str, tuple[str, ...]]  # Of each factor, in order of appearance.
+    counts: Floats  # NaN for a structural zero.
+
+    def axes(self, margin: str) -> list[int]:
+        """The axes of a margin that is written like "hair,eye" or "hair:eye"."""
+        factors = list(self.levels)
+        names = [margin] if margin in factors else re.split("[,:*]", margin)
+        return [factors.index(_matching(name.strip(), factors, "factor")) for name in names]
+
+
+def read_contingency_table(
+    path: AnyPath,
+    count: str | None = None,
+    rows: Sequence[str] | None = None,
+    columns: str | None = None,
+    impossible: Sequence[str] = (),
+) -> ContingencyTable:
+    """Reads the long form if there is a column of counts, and otherwise the wide form.
+
+    In the wide form the first columns, or those named in `rows`, are factors, and the other headings are the
+    levels of the factor `columns`. A count that is one of the `impossible` texts marks a structural zero.
+    """
+    is_wide = rows is not None or columns is not None
+    if is_wide and count is not None:
+        raise ArgumentError("--count is for a long table, and --rows and --columns are for a wide one")
+    table = read_table(path, {count: str} if count else {}, others=str)
+    if not len(table):
+        raise FormatError(f"{table.path} has a header but no counts")
+    keys = {heading_key(heading): heading for heading in table.headings}
+    count = count or next((keys[key] for key in COUNT_HEADINGS if key in keys), None)
+    if count is None or is_wide:
+        return _wide(table, rows, columns or "column", impossible)
+    # R and pandas number the rows in a first column with no heading.
+    factors = {name: table.labels[name] for name in table.headings if name not in (count, unnamed(0))}
+    if not factors:
+        raise FormatError(f"{table.path} has counts but no factors; add a column for each, or give --design")
+    _check_labels(table, factors)
+    return _tabulated(table, factors, _counts(table, count, impossible))
+
+
+def _wide(
+    table: Table, rows: Sequence[str] | None, across: str, impossible: Sequence[str]
+) -> ContingencyTable:
+    if rows is None:
+        # The first column is a factor even if its levels are numbers. So are those after it with no number.
+        n_factors = next(
+            (
+                k
+                for k, name in enumerate(table.headings)
+                if k and any(map(is_numeric, table.labels[name].texts))
+            ),
+            0,
+        )
+        rows = table.headings[:n_factors]
+        first = table.labels[table.headings[0]].texts
+        if not rows or (table.headings[0] != unnamed(0) and all(map(is_numeric, first))):
+            raise FormatError(
+                f"{table.path} has no column called count, and no labels beside its counts; "
+                "name the counts of a long table with --count, or the labels of a wide one with --rows"
+            )
+    names = [_matching(name, table.headings, "column") for name in rows]
+    levels = tuple(name for name in table.headings if name not in names)
+    numbers = [float(level) for level in levels if level.isdecimal()]
+    if len(levels) < 2 or (
+        len(numbers) == len(levels) and numbers not in (sorted(numbers), sorted(numbers)[::-1])
+    ):
+        raise FormatError(
+            f"{table.path} is no wide table, which has a header with two or more levels, in order if "
+            "they are numbers; add the header, or name the counts of a long table with --count"
+        )
+    if totals := [level for level in levels if heading_key(level) in TOTALS]:
+        raise FormatError(f"{table.path} has the column {totals[0]!r}, which would count twice; delete it")
+    labels = {"row" if name == unnamed(0) else name: table.labels[name] for name in names}
+    if across in labels:
+        raise ArgumentError(
+            f"{across!r} is a factor of the rows; give the columns another name with --columns"
+        )
+    _check_labels(table, labels)
+    factors = {name: Labels(texts, np.tile(codes, len(levels))) for name, (texts, codes) in labels.items()}
+    factors[across] = Labels(levels, np.arange(len(levels), dtype=np.int32).repeat(len(table)))
+    counts = [_counts(table, level, impossible) for level in levels]
+    for sums, place in ((np.nan_to_num(counts), "column"), (np.nan_to_num(counts).T, "row")):
+        if (
+            len(sums) > 2
+            and sums.shape[1] > 2
+            and sums[-1].all()
+            and (sums[:-1].sum(axis=0) == sums[-1]).all()
+        ):
+            raise FormatError(
+                f"{table.path}: the last {place} is the sum of the others; "
+                "delete it if it holds totals, or else move it"
+            )
+    return _tabulated(table, factors, np.concatenate(counts))
+
+
+def _matching(name: str, known: Sequence[str], kind: str) -> str:
+    matches = [name] if name in known else [each for each in known if heading_key(each) == heading_key(name)]
+    if len(matches) != 1:
+        raise unknown_name(kind, name, known)
+    return matches[0]
+
+
+def _check_labels(table: Table, factors: dict[str, Labels]) -> None:
+    for name, (texts, codes) in factors.items():
+        for code, text in enumerate(texts):
+            if not text:
+                raise table.error(_first(codes == code), f"{name} is empty; give its level in every row")
+            if heading_key(text) in TOTALS:
+                raise table.error(_first(codes == code), f"a row of {text!r} would count twice; delete it")
+
+
+def _counts(table: Table, name: str, impossible: Sequence[str]) -> Floats:
+    counts = table.as_numbers(name, missing=impossible)
+    if (counts < 0).any():
+        raise table.error(_first(counts < 0), f"the count in {name} is negative; correct it")
+    # Counts are whole far more often than they have three decimals.
+    texts = table.labels[name].texts
+    if all(re.fullmatch(r"[^.,]*|[1-9][0-9]{0,2}[.,][0-9]{3}", text) for text in texts):
+        return table.as_numbers(name, whole=True, missing=impossible)
+    return counts
+
+
+def _tabulated(table: Table, factors: dict[str, Labels], counts: Floats) -> ContingencyTable:
+    """Cells with no row count zero."""
+    shape = tuple(len(labels.texts) for labels in factors.values())
+    require_memory(
+        64 * int(np.prod(shape, dtype=np.float64)),
+        f"a table of shape {shape}",
+        "delete the columns that are not factors",
+    )
+    cells = np.ravel_multi_index([labels.codes for labels in factors.values()], shape)
+    is_new = np.zeros(len(cells), np.bool_)
+    is_new[np.unique(cells, return_index=True)[1]] = True
+    if not is_new.all():
+        row = _first(~is_new)
+        earlier = table.line(_first(cells == cells[row]) % len(table))
+        raise table.error(
+            row % len(table), f"this row has the levels of line {earlier}; add the two up, or correct one"
+        )
+    whole = np.zeros(shape)
+    whole.flat[cells] = counts
+    return ContingencyTable({name: labels.texts for name, labels in factors.items()}, whole)
+
+
+def _first(flags: NDArray[np.bool_]) -> int:
+    return int(flags.argmax())
