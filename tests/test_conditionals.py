@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from naive_causal import always_use_threads, naive_parts, random_traces
-from naive_windows import VIEWS
+from naive_windows import VIEWS, always_group_at_once
 
 import crnfast as cf
 from crnfast.causal import conditionals, pairs
@@ -54,6 +54,15 @@ def test_conditionals_match_the_naive_version(monkeypatch, n_types, before, gap,
                 assert [pair[:3] for pair in found.most_likely(k, direction)] == [
                     row[:3] for row in ranked[:k]
                 ]
+
+
+@pytest.mark.parametrize(("n_types", "length"), [(300, 1), (300, 2), (300, 9)])
+def test_mostly_distinct_pairs_are_sorted(monkeypatch, n_types, length):
+    always_group_at_once(monkeypatch)
+    events = np.resize(np.random.default_rng(length).integers(0, n_types, 1500), 2000).tolist()
+    found = conditionals([cf.Trace(events)] * 2, before=length, gap=3, after=length)
+    expected = Counter((tuple(a), tuple(b)) for *_, a, b in naive_parts([events] * 2, length, 3, length, 1))
+    assert {pair[:2]: pair.joint for pair in found} == expected
 
 
 @pytest.mark.parametrize("model", ["A", "B"])

@@ -101,7 +101,7 @@ def test_a_grid_without_windows():
         ({"before": []}, "one or more"),
         ({"after": range(1, 10**12)}, "at most 256"),
         ({"after": [0]}, "after must be at least 1"),
-        ({"stride": "tiles"}, "a number or 'tile'"),
+        ({"stride": "tiles"}, "number or 'tile'"),
         ({"shuffle": "locl"}, "did you mean 'local'"),
         ({"shuffles": -1}, "at least 0"),
     ],

@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+from naive_causal import always_use_threads
 from naive_windows import VIEWS, always_group_at_once, batched, naive_query, random_events
 
 import crnfast as cf
@@ -16,7 +17,9 @@ NAMES = ["bind", "free", "decay"]
 @pytest.mark.parametrize("view", VIEWS)
 @pytest.mark.parametrize("direction", ["causal", "anti-causal"])
 @pytest.mark.parametrize("n_types", [2, 6, 40, 300])
-def test_queries_match_the_naive_version(view, direction, n_types):
+def test_queries_match_the_naive_version(monkeypatch, view, direction, n_types):
+    if direction == "causal":
+        always_use_threads(monkeypatch)
     random = np.random.default_rng([n_types, len(view), len(direction)])
     for before, after in [(1, 1), (3, 3), (2, 5), (6, 6), (25, 25), (25, 25), (30, 4), (1, 70)]:
         events = random_events(random, n_types, 3500)

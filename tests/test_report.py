@@ -85,6 +85,7 @@ def test_crowding_is_not_confirmed(report):
     page = report(model, max_events=20_000, parameters={"k": 16, "genes": 1})
     assert "On -> Off 0 -> C no effect possible" in page.texts["interventions"]
     assert "On -> Off On -> On + M confirmed \N{MINUS SIGN}" in page.texts["interventions"]
+    assert "names stand for" not in page.texts["findings"]
 
 
 def test_rules_are_spelled_out(report, tmp_path):
@@ -106,7 +107,14 @@ def test_the_figures_are_the_librarys(report, reference_data):
     assert "variance of 1.04" in page.texts["spread"]
     query = cf.causal.query(trace, cf.causal.at_least(8, [0, 1]), before=25, after=25)
     assert f"In {query.n_selected:,} of 133,463 overlapping windows" in page.texts["statements"]
-    assert "The run is not steady" in page.texts["findings"]
+    assert "as when a run settles from its initial state" in page.texts["findings"]
+
+
+def test_a_slow_switch_is_not_called_a_lasting_change(report):
+    rates = {"Off -> On": 0.02, "On -> Off": 0.02, "On -> On + M": 10, "0 -> Z": 5}
+    model = cf.Network([cf.Reaction(each, rate=rate) for each, rate in rates.items()], initial={"Off": 1})
+    findings = report(cf.simulate(model, t_end=200, seed=1, trace=True)).texts["findings"]
+    assert "shift at" in findings and "or only fluctuates slowly" in findings
 
 
 @pytest.mark.parametrize(

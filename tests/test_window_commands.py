@@ -48,6 +48,11 @@ def test_query_options(file, capsys):
     assert "In 1 of 4 windows at stride 2" in summary
 
 
+def test_windows_can_tile(file, capsys):
+    assert main(["query", file, *QUERY, "--stride", "tile", "--gap", "1e0"]) == 0
+    assert "of 2 windows at stride 5" in capsys.readouterr().err
+
+
 def test_a_file_gets_every_row(tmp_path, capsys):
     trace, table = str(tmp_path / "run.arrow"), tmp_path / "pairs.csv"
     cf.Trace(np.arange(51)).save(trace)

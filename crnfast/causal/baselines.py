@@ -17,12 +17,13 @@ from crnfast.errors import ArgumentError, TooLargeError
 from crnfast.tables import printable
 from crnfast.trace.histogram import counted
 from crnfast.trace.stores import read_only
+from crnfast.trace.tabular import Tabular
 
 PRINTED_TYPES = 10
 PRINTED_FDR = 0.05
 
 
-class Baseline:
+class Baseline(Tabular):
     """How each event type's count in the selected responses compares with shuffled traces.
 
     Made by `Query.baseline`. By event id, `observed` and `expected` are the mean counts in a response, and

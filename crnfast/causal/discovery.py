@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from crnfast._runtime.arguments import finite_number, whole_number
 from crnfast.causal.followers import Followers, Groups, Tests
 from crnfast.causal.plan import Traces, checked_lengths, checked_traces, widest
+from crnfast.causal.shuffling import checked_seed
 from crnfast.causal.significance import LEAST_RECURRENCE, pvalues, qvalues
 from crnfast.causal.statements import Discoveries, Statement
 from crnfast.causal.surroundings import Frame, Integers, Reals, default_reach
@@ -46,7 +47,7 @@ def discover(
     """
     given = checked_traces(traces)
     listed = checked_traces([trace.by_rule() for trace in given]) if by_rule else given
-    fdr, seed, threads = finite_number("fdr", fdr), whole_number("seed", seed), checked_threads(threads)
+    fdr, seed, threads = finite_number("fdr", fdr), checked_seed(seed), checked_threads(threads)
     if not 0 < fdr < 1:
         raise ArgumentError(f"fdr is a share between 0 and 1, such as 0.05, not {fdr:g}")
     names = widest(listed).names

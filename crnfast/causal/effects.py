@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from crnfast.errors import ArgumentError, unknown_name
 from crnfast.tables import printable
+from crnfast.trace.tabular import Tabular
 
 Floats = NDArray[np.float64]
 
@@ -84,7 +85,7 @@ class Effects(Mapping[str, Effect]):
 
 
 @dataclass(eq=False, repr=False)
-class Intervention:
+class Intervention(Tabular):
     """What `intervene` found. `result[name]` is the `Effect` on a reaction, rule or output.
 
     Attributes:

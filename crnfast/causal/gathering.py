@@ -50,6 +50,10 @@ def bundled(pieces: Iterable[tuple[int, Piece]], n_events: int) -> Iterator[list
         yield bundle
 
 
+def repays_threads(gatherer: Gatherer, n_windows: int) -> bool:
+    return gatherer.n_keys() * REPEATS_FOR_THREADS <= n_windows
+
+
 def gather(
     new: Callable[[], AnyGatherer],
     pieces: Iterable[tuple[int, Piece]],
@@ -65,7 +69,7 @@ def gather(
             n_windows += piece.n_windows
         # Counting the keys may take a while, so that waits until the windows have doubled.
         if threads != 1 and n_windows >= next_look:
-            if whole.n_keys() * REPEATS_FOR_THREADS <= n_windows:
+            if repays_threads(whole, n_windows):
                 break
             next_look = 2 * n_windows
     idle = [whole]

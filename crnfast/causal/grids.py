@@ -2,7 +2,7 @@
 Analysis of Reaction Events in Biochemical Reaction Networks"."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,10 +23,11 @@ from crnfast.causal.plan import (
 from crnfast.causal.responses import Plans, as_fractions, count_responses, shuffled_fractions
 from crnfast.causal.shuffling import Shuffle, Shuffler, checked_shuffle
 from crnfast.causal.surroundings import default_reach
-from crnfast.errors import ArgumentError
 from crnfast.tables import printable
 from crnfast.trace.stores import read_only
+from crnfast.trace.tabular import Tabular
 from crnfast.trace.threads import checked_threads
+from crnfast.trace.walk import Stride
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +36,7 @@ QUERY_LENGTHS, RESPONSE_LENGTHS = (5, 10, 15, 20), tuple(range(1, 16))
 MOST_LENGTHS = 256
 
 
-class Grid:
+class Grid(Tabular):
     """A query's `fractions` for each pair of lengths, as `before` x `after` x 3. Made by `grid`.
 
     `counts` holds the numbers of distinct responses behind them. `shuffled` and `shuffled_std` are the mean
@@ -120,7 +121,7 @@ def grid(
     gap: int = 0,
     direction: Direction = "causal",
     view: Views = "multiset",
-    stride: int | Literal["tile"] = 1,
+    stride: Stride = 1,
     shuffle: Shuffle = "local",
     shuffles: int = 10,
     seed: int = 0,
@@ -136,12 +137,9 @@ def grid(
     befores = checked_lengths("before", usual[0] if before is None else before, MOST_LENGTHS)
     afters = checked_lengths("after", usual[1] if after is None else after, MOST_LENGTHS)
     gap = whole_number("gap", gap)
-    if isinstance(stride, str) and stride != "tile":
-        raise ArgumentError(f"stride is a number or 'tile', not {stride!r}")
 
     def plan(n1: int, n2: int) -> Plan:
-        step = n1 + gap + n2 if isinstance(stride, str) else stride
-        return make_plan(listed, condition, checked_parts(n1, gap, n2, view), direction, step, threads)
+        return make_plan(listed, condition, checked_parts(n1, gap, n2, view), direction, stride, threads)
 
     plans = [[plan(n1, n2) for n2 in afters] for n1 in befores]
     span = max(befores) + gap + max(afters)

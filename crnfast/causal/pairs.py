@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crnfast.causal.gathering import gather, walk_all
+from crnfast.causal.pair_counters import MOST_KEYS, pair_counter
 from crnfast.causal.plan import Part, total_windows, widest
 from crnfast.trace import Trace
 from crnfast.trace._key_table import KeyTable
-from crnfast.trace.counters import Counted, Counts, KeyCounter, merged, new_counter
+from crnfast.trace.counters import Counted, Counts, merged
 from crnfast.trace.counting import count_keys
 from crnfast.trace.keys import Keys, choose_coding
 from crnfast.trace.stores import Events
@@ -18,8 +19,6 @@ from crnfast.trace.walk import Piece
 
 Integers = NDArray[np.int64]
 
-# A table's numbers are below this, so two fit in one code.
-MOST_KEYS = 2**32 - 1
 FEW_CODES = 1 << 16
 # Sequences are counted first, and then put in a coarser view, if each may be expected this often.
 WINDOWS_PER_CODE = 64
@@ -44,30 +43,14 @@ class PairCounter:
 
     def __init__(self, parts: tuple[Part, Part], n_types: int, n_windows: int) -> None:
         self._parts = parts
-        self._tables = earlier, later = [KeyTable(part.coding(n_types), n_windows) for part in parts]
-        # The code is counted as a single event if it fits one, and otherwise as a window of two.
-        if earlier.is_dense and later.is_dense and len(earlier) * len(later) <= MOST_KEYS:
-            self._base, self._coding = len(later), choose_coding(1, "sequence", len(earlier) * len(later))
-        else:
-            self._base, self._coding = MOST_KEYS, choose_coding(2, "sequence", MOST_KEYS)
-        # Counts of a full word need no carries, and this many stay in cache.
-        suits_words = self._coding.dtype == np.uint16
-        self._counter = (
-            KeyCounter(self._coding, n_windows)
-            if suits_words
-            else new_counter(self._coding, self._coding.n, n_windows)
-        )
+        self._tables = [KeyTable(part.coding(n_types), n_windows) for part in parts]
+        n_earlier, n_later = (len(table) if table.is_dense else MOST_KEYS for table in self._tables)
+        self._counter = pair_counter(n_earlier, n_later, n_windows)
+        self._base, self._coding = self._counter.base, self._counter.coding
         self._absorbed: list[Counted] = []
 
     def add(self, piece: Piece) -> None:
-        earlier, later = map(_numbers, self._tables, (part.of(piece) for part in self._parts))
-        if self._coding.n == 1:
-            events = earlier.astype(self._coding.dtype)
-            events *= self._base
-            events += later.astype(self._coding.dtype, copy=False)
-        else:
-            events = np.stack([earlier, later], axis=1, dtype=self._coding.dtype).ravel()
-        self._counter.add(Piece(0, events, piece.n_windows, self._coding.n))
+        self._counter.add(*map(_numbers, self._tables, (part.of(piece) for part in self._parts)))
 
     def n_keys(self) -> float:
         return self._counter.n_keys()
@@ -106,7 +89,7 @@ def _numbers(table: KeyTable, piece: Piece) -> Events:
 
 def count_pairs(traces: Sequence[Trace], parts: tuple[Part, Part], stride: int, threads: int | None) -> Pairs:
     earlier, later = parts
-    length, n_types = later.offset + later.length, widest(traces).n_types
+    length, n_types = later.stop, widest(traces).n_types
     whole = choose_coding(length, "sequence", n_types)
     n_windows = total_windows(traces, length, stride)
     is_sequence = all(part.view == "sequence" for part in parts)
@@ -134,11 +117,15 @@ def count_pairs(traces: Sequence[Trace], parts: tuple[Part, Part], stride: int, 
 
 def _split(keys: Keys, base: int) -> tuple[Integers, Integers]:
     high: NDArray[Any] = keys.entries // np.uint64(base)
-    return high.view(np.int64), (keys.entries - high * np.uint64(base)).view(np.int64)
+    low = high * np.uint64(base)
+    return high.view(np.int64), np.subtract(keys.entries, low, out=low).view(np.int64)
 
 
 def _totals(numbers: Integers, bound: int, joint: Integers) -> tuple[Integers, Integers, Integers]:
-    """The distinct `numbers`, all below `bound`, the sum of `joint` for each, and each number's index."""
+    """The distinct `numbers`, all below `bound`, the sum of `joint` for each, and each number's index.
+
+    This may overwrite `numbers`.
+    """
     if bound > max(FEW_CODES, 8 * len(numbers)):
         used, index = np.unique(numbers, return_inverse=True)
         return used, _totals(index, len(used), joint)[1], index
@@ -149,4 +136,4 @@ def _totals(numbers: Integers, bound: int, joint: Integers) -> tuple[Integers, I
         return used, totals, numbers
     places = np.empty(bound, np.int64)
     places[used] = np.arange(len(used))
-    return used, totals[used], places[numbers]
+    return used, totals[used], places.take(numbers, out=numbers, mode="clip")

@@ -13,7 +13,7 @@ from crnfast.tables import printable
 from crnfast.trace import Trace
 from crnfast.trace.histogram import common_names, counted
 from crnfast.trace.keys import Coding, View, checked_view, choose_coding
-from crnfast.trace.walk import LONGEST_WINDOW, Piece, count_windows
+from crnfast.trace.walk import LONGEST_WINDOW, Piece, Stride, checked_stride, count_windows
 
 Direction = Literal["causal", "anti-causal", "anticausal"]
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
@@ -27,6 +27,10 @@ class Part(NamedTuple):
     offset: int
     length: int
     view: View
+
+    @property
+    def stop(self) -> int:
+        return self.offset + self.length
 
     def of(self, piece: Piece) -> Piece:
         return piece.part(self.offset, self.length)
@@ -49,7 +53,7 @@ class Plan:
 
     @property
     def length(self) -> int:
-        return max(part.offset + part.length for part in (self.query, self.response))
+        return max(self.query.stop, self.response.stop)
 
     @property
     def gap(self) -> int:
@@ -85,13 +89,13 @@ def make_plan(
     condition: Condition,
     parts: tuple[Part, Part],
     direction: Direction,
-    stride: int,
+    stride: Stride,
     threads: int | None,
 ) -> Plan:
     if not isinstance(condition, Condition):
         raise ArgumentTypeError(f"the condition must be one such as at_least(5, ['bind']), not {condition!r}")
     query, response = parts if is_causal(direction) else parts[::-1]
-    return Plan(traces, condition, query, response, whole_number("stride", stride, 1), threads)
+    return Plan(traces, condition, query, response, checked_stride(stride, parts[1].stop), threads)
 
 
 def is_causal(direction: Direction) -> bool:

@@ -34,7 +34,9 @@ from crnfast.trace.histogram import Histogram, Key, KeyTexts, counted
 from crnfast.trace.keys import Keys, View
 from crnfast.trace.naming import NameIndex
 from crnfast.trace.sums import Sum
+from crnfast.trace.tabular import Tabular
 from crnfast.trace.threads import checked_threads
+from crnfast.trace.walk import Stride, checked_stride
 
 PRINTED_PAIRS = 10
 PAIRS_AT_ONCE = 4096
@@ -56,7 +58,7 @@ class Pair(NamedTuple):
     backward: float
 
 
-class Conditionals:
+class Conditionals(Tabular):
     """The distinct pairs of an earlier and a later part, with their probabilities. Made by `conditionals`.
 
     `earlier` and `later` are the histograms of each part over the same windows.
@@ -70,7 +72,7 @@ class Conditionals:
         min_count: int,
         threads: int | None,
     ) -> None:
-        length = parts[1].offset + parts[1].length
+        length = parts[1].stop
         self.names = widest(traces).names
         self.gap = parts[1].offset - parts[0].length
         self.min_count = min_count
@@ -191,7 +193,7 @@ def conditionals(
     after: int = 1,
     gap: int = 0,
     view: Views = "sequence",
-    stride: int = 1,
+    stride: Stride = 1,
     min_count: int = 30,
     threads: int | None = None,
 ) -> Conditionals:
@@ -200,10 +202,11 @@ def conditionals(
     A part that is seen once always scores 1, so a probability is given only for a part that occurs at
     least `min_count` times. These are associations, and a probability near 0 does not mean independence.
     """
+    listed, parts = checked_traces(traces), checked_parts(before, gap, after, view)
     return Conditionals(
-        checked_traces(traces),
-        checked_parts(before, gap, after, view),
-        whole_number("stride", stride, 1),
+        listed,
+        parts,
+        checked_stride(stride, parts[1].stop),
         whole_number("min_count", min_count, 1),
         checked_threads(threads),
     )

@@ -29,12 +29,14 @@ from crnfast.causal.shuffling import Shuffle
 from crnfast.tables import printable
 from crnfast.trace.histogram import counted
 from crnfast.trace.stores import read_only
+from crnfast.trace.tabular import Tabular
 from crnfast.trace.threads import checked_threads
+from crnfast.trace.walk import Stride
 
 PRINTED_TYPES = 10
 
 
-class Query:
+class Query(Tabular):
     """The windows that a condition selects, and what their responses hold. Made by `query`.
 
     `minimum` and `maximum` give each event type's least and greatest count in the response of a selected
@@ -145,7 +147,7 @@ def query(
     gap: int = 0,
     direction: Direction = "causal",
     view: Views = "multiset",
-    stride: int = 1,
+    stride: Stride = 1,
     threads: int | None = None,
 ) -> Query:
     """Selects windows by one part, the query, and describes their other part, the response.

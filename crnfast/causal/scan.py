@@ -1,6 +1,6 @@
 """The passes of a query over its traces."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from crnfast.causal._scan import may_widen, widen_ranges
 from crnfast.causal.conditions import Test
-from crnfast.causal.gathering import gather, walk_all
+from crnfast.causal.gathering import gather, repays_threads, walk_all
 from crnfast.causal.marks import (
     ANY_RESPONSE,
     OTHER_RESPONSE,
@@ -98,29 +98,55 @@ class Scan:
         )
 
 
+class MarkedResponses:
+    """Marks each response as one of selected windows, of others or of both. Its table serves one thread."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._query, self._response = plan.query, plan.response
+        self._test = plan.condition.test(plan.widest, plan.query.length)
+        self._marks = TableMarks(plan.response.coding(plan.widest.n_types), plan.n_windows)
+
+    def add(self, piece: Piece) -> None:
+        self._marks.add(self._response.of(piece), as_response(self._test(self._query.of(piece))))
+
+    def n_keys(self) -> float:
+        return self._marks.n_keys()
+
+    def absorb(self, other: "MarkedResponses") -> None:
+        self._marks.absorb(other._marks)
+
+    def is_exclusive(self, piece: Piece) -> NDArray[np.bool_]:
+        return np.asarray(self._marks.of(self._response.of(piece)) == SELECTED_RESPONSE)
+
+
 def scan(plan: Plan) -> Findings:
-    select = _selector(plan)
-    # Exclusive windows are selected through a table, which only one thread may use.
-    threads = 1 if plan.exclusive else plan.threads
-    return gather(lambda: Scan(plan, select), _pieces(plan, "querying"), threads).result()
+    new_selector, may_share = _selectors(plan)
+    threads = plan.threads if may_share else 1
+    return gather(lambda: Scan(plan, new_selector()), _pieces(plan, "querying"), threads).result()
 
 
 def selected_starts(plan: Plan) -> Iterator[tuple[int, NDArray[np.int64]]]:
     """The index of a trace and the starts of some of its selected windows, in order."""
-    select = _selector(plan)
+    select = _selectors(plan)[0]()
     for index, piece in _pieces(plan, "finding positions"):
         yield index, piece.start + np.flatnonzero(select(piece)) * plan.stride
 
 
-def _selector(plan: Plan) -> Test:
-    query, response = plan.query, plan.response
-    test = plan.condition.test(plan.widest, query.length)
+def _selectors(plan: Plan) -> tuple[Callable[[], Test], bool]:
+    """What makes one thread's test of whole windows, and whether it may make several."""
     if not plan.exclusive:
-        return lambda piece: test(query.of(piece))
-    responses = TableMarks(response.coding(plan.widest.n_types), plan.n_windows)
-    for _, piece in _pieces(plan, "finding exclusive responses"):
-        responses.add(response.of(piece), as_response(test(query.of(piece))))
-    return lambda piece: responses.of(response.of(piece)) == SELECTED_RESPONSE
+        test = plan.condition.test(plan.widest, plan.query.length)
+        return lambda: lambda piece: test(plan.query.of(piece)), True
+    whole = gather(lambda: MarkedResponses(plan), _pieces(plan, "finding exclusive responses"), plan.threads)
+    if not repays_threads(whole, plan.n_windows):
+        return lambda: whole.is_exclusive, False
+
+    def copied() -> Test:
+        own = MarkedResponses(plan)
+        own.absorb(whole)
+        return own.is_exclusive
+
+    return copied, True
 
 
 def _keeper(plan: Plan, part: Part) -> TableMarks | GroupedMarks:

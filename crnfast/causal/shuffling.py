@@ -22,6 +22,11 @@ def checked_shuffle(shuffle: Any) -> Shuffle:
     return shuffle
 
 
+def checked_seed(seed: int) -> int:
+    """Any seed of a run will do."""
+    return whole_number("seed", seed, 0, 2**64 - 1)
+
+
 class Shuffled:
     """A trace shuffled within each `block` events, or from end to end if that is None."""
 
@@ -56,7 +61,7 @@ class Shuffler:
     def __init__(self, block: int | None, count: int, seed: int) -> None:
         self._block = block
         self._count = whole_number("shuffles", count, 0, MOST_SHUFFLES)
-        self._seed = whole_number("seed", seed)
+        self._seed = checked_seed(seed)
 
     def copies(self, traces: Sequence[Trace]) -> Iterator[list[Shuffled]]:
         for copy in range(self._count):

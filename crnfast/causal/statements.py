@@ -8,6 +8,7 @@ from crnfast._runtime.arguments import whole_number
 from crnfast.causal.conditions import any_of
 from crnfast.tables import printable
 from crnfast.trace.histogram import counted
+from crnfast.trace.tabular import Tabular
 
 PRINTED_STATEMENTS = 20
 SMALLEST_PRINTED = 1e-99
@@ -51,7 +52,7 @@ class Statement(NamedTuple):
         return f"{self.sentence[:-1]} ({counted(self.support, 'case')}, q {small_number(self.qvalue)})."
 
 
-class Discoveries(list[Statement]):
+class Discoveries(list[Statement], Tabular):
     """A list of statements, the most telling first. Made by `discover`.
 
     Of `n_tests` pairs of a cause and an effect, these pass at the false discovery rate `fdr`. `notes` say

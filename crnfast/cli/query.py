@@ -12,15 +12,18 @@ from crnfast.causal.parsing import EXAMPLE, parse_condition
 from crnfast.causal.plan import DIRECTIONS
 from crnfast.causal.queries import Query, query
 from crnfast.causal.shuffling import SHUFFLES
+from crnfast.cli.numbers import whole
 from crnfast.cli.window_options import add_window_options, load_trace, rows_wanted, show
 from crnfast.errors import ArgumentError
 from crnfast.trace.keys import VIEWS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--before", type=int, required=True, metavar="N1", help="events in the earlier part")
-    parser.add_argument("--after", type=int, required=True, metavar="N2", help="events in the later part")
-    parser.add_argument("--gap", type=int, default=0, metavar="G", help="events to skip between the parts")
+    parser.add_argument(
+        "--before", type=whole, required=True, metavar="N1", help="events in the earlier part"
+    )
+    parser.add_argument("--after", type=whole, required=True, metavar="N2", help="events in the later part")
+    parser.add_argument("--gap", type=whole, default=0, metavar="G", help="events to skip between the parts")
     parser.add_argument(
         "--direction",
         choices=DIRECTIONS,
@@ -34,13 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("more", nargs="*", default=[], metavar="FILE", help="more traces of the same model")
     parser.add_argument("--before-view", choices=VIEWS, help="another view for the earlier part")
     parser.add_argument("--after-view", choices=VIEWS, help="another view for the later part")
-    parser.add_argument("--threads", type=int, metavar="T", help="use at most T threads (default: the cores)")
 
     add = parser.add_argument_group(
         "conditions", "A window is selected if it meets all that are given."
     ).add_argument
-    add("--at-least", type=int, action="append", default=[], metavar="F", help="F or more events...")
-    add("--at-most", type=int, action="append", default=[], metavar="F", help="F or fewer events...")
+    add("--at-least", type=whole, action="append", default=[], metavar="F", help="F or more events...")
+    add("--at-most", type=whole, action="append", default=[], metavar="F", help="F or fewer events...")
     add("--of", nargs="+", action="extend", metavar="NAME", help="...of these events, rules or ids")
     add(
         "--contains",
@@ -59,9 +61,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=SHUFFLES,
         help="shuffle locally, which allows for drift (default), or the whole trace",
     )
-    add("--reach", type=int, metavar="L", help="how many events on each side of a window are local")
-    add("--shuffles", type=int, metavar="K", help="shuffles to draw for the fractions (default: 20)")
-    add("--seed", type=int, help="the seed of those shuffles (default: 0)")
+    add("--reach", type=whole, metavar="L", help="how many events on each side of a window are local")
+    add("--shuffles", type=whole, metavar="K", help="shuffles to draw for the fractions (default: 20)")
+    add("--seed", type=whole, help="the seed of those shuffles (default: 0)")
 
 
 def run(args: argparse.Namespace) -> None:

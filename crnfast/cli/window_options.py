@@ -4,6 +4,7 @@ import argparse
 import sys
 from typing import Any
 
+from crnfast.cli.numbers import whole
 from crnfast.cli.output import check_output
 from crnfast.errors import ArgumentError
 from crnfast.io import MODEL_SUFFIXES
@@ -23,7 +24,11 @@ def add_window_options(parser: argparse.ArgumentParser, view: View) -> None:
         help="compare events by order, by number of each type, or by presence (default: %(default)s)",
     )
     parser.add_argument(
-        "--stride", type=int, default=1, metavar="S", help="start a window every S events (default: 1)"
+        "--stride",
+        type=_stride,
+        default=1,
+        metavar="S",
+        help="start a window every S events (default: 1), or 'tile' for its length",
     )
     parser.add_argument("--by-rule", action="store_true", help="label each event by the rule that made it")
     parser.add_argument(
@@ -32,6 +37,7 @@ def add_window_options(parser: argparse.ArgumentParser, view: View) -> None:
         metavar="K",
         help=f"give the first K rows, or 'all' (default: {DEFAULT_ROWS}, or all with -o)",
     )
+    parser.add_argument("--threads", type=whole, metavar="T", help="default: the usable cores")
     parser.add_argument("-o", "--output", metavar="TABLE", help="write the table to this CSV or TSV file")
 
 
@@ -57,6 +63,10 @@ def show(summary: str, columns: dict[str, Any], n_rows: int, args: argparse.Name
     write_table(columns, args.output)
     if (n_shown := len(next(iter(columns.values())))) < n_rows:
         print(f"These are the first {n_shown:,} of {n_rows:,} rows; --top gives more.", file=sys.stderr)
+
+
+def _stride(text: str) -> int | str:
+    return text if text == "tile" else whole(text)
 
 
 def _n_rows(text: str) -> int:

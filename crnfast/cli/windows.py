@@ -2,13 +2,13 @@
 
 import argparse
 
+from crnfast.cli.numbers import whole
 from crnfast.cli.window_options import add_window_options, load_trace, rows_wanted, show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-n", type=int, required=True, help="the number of events in a window")
+    parser.add_argument("-n", type=whole, required=True, help="the number of events in a window")
     add_window_options(parser, view="sequence")
-    parser.add_argument("--threads", type=int, metavar="T", help="use at most T threads (default: the cores)")
 
 
 def run(args: argparse.Namespace) -> None:

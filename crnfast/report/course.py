@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 CLOSE_UP_EVENTS = 2000
+# Changes that are over within this share of the events count as the opening of the run.
+OPENING_SHARE = 0.1
 MOST_AMOUNTS, N_POINTS, N_BINS = 6, 500, 250
 # Heights in inches.
 AMOUNT_HEIGHT, ROW_HEIGHT, MARGIN_HEIGHT = 0.75, 0.2, 0.8
@@ -64,6 +66,7 @@ def course(subject: Subject) -> dict[str, Any]:
     return {
         "picture": picture(draw, sum(heights) + MARGIN_HEIGHT),
         "changes": changes,
+        "is_opening": changes.indices.max(initial=0) <= OPENING_SHARE * len(trace),
         "n_amounts": len(names),
         "n_observables": len(observables),
         "n_points": N_POINTS,

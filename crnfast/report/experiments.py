@@ -108,9 +108,7 @@ def fractions(subject: Subject) -> Shown:
     least = group.least(GRID_LENGTH, GRID_SHARE)
     condition = causal.at_least(least, group.members)
     before = [length for length in QUERY_LENGTHS if length >= least]
-    grid = causal.grid(
-        sample.stretches, condition, before=before, seed=subject.shuffle_seed, threads=subject.threads
-    )
+    grid = causal.grid(sample.stretches, condition, before=before, seed=subject.seed, threads=subject.threads)
     gaps = abs(grid.fractions - grid.shuffled)[..., 0]
     return {
         "sample": sample,

@@ -14,7 +14,7 @@ SLIGHT = 0.05
 # An effect is ranked by its size less this many standard errors, so that a few lucky cases do not lead.
 STANDARD_ERRORS = 3
 # Names that a program made up, such as _R2, say nothing until they are explained.
-NUMBERED = re.compile(r"(_reverse_)?_?(R|r|Rule)?[0-9]+")
+NUMBERED = re.compile(r"(_reverse_)?_?(R|r|Rule)?[0-9]+\w*")
 
 
 def discoveries(subject: Subject) -> dict[str, Any]:
@@ -23,14 +23,14 @@ def discoveries(subject: Subject) -> dict[str, Any]:
         sample.stretches,
         clusters=subject.clusters,
         by_rule=False,
-        seed=subject.shuffle_seed,
+        seed=subject.seed,
         threads=subject.threads,
     )
     ranked = sorted(found, key=_prominence, reverse=True)
     leading = [each for each in ranked if abs(each.ratio - 1) >= SLIGHT][:N_LEADING]
     named = dict.fromkeys(name for each in filter(is_single, leading) for name in each.cause + each.effect)
     glossary = {
-        name: subject.meaning(subject.trace.names.index(name)) for name in named if NUMBERED.match(name)
+        name: subject.meaning(subject.trace.names.index(name)) for name in named if NUMBERED.fullmatch(name)
     }
     return {
         "sample": sample,

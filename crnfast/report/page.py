@@ -6,9 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from crnfast._runtime.arguments import whole_number
 from crnfast._runtime.files import AnyPath, PartialFile, as_path, file_errors
 from crnfast._runtime.version import VERSION
+from crnfast.causal.shuffling import checked_seed
 from crnfast.errors import ArgumentError
 from crnfast.report import experiments, wording
 from crnfast.report.course import course
@@ -45,7 +45,7 @@ def write_report(
         by_rule: Whether the reactions of one rule count as one event type.
         title: By default the name of the file.
     """
-    path, seed, threads = as_path(path), whole_number("seed", seed, 0, 2**64 - 1), checked_threads(threads)
+    path, seed, threads = as_path(path), checked_seed(seed), checked_threads(threads)
     if path.suffix.lower() not in (".html", ".htm"):
         raise ArgumentError(f"the report is a web page, which {path} would not be; name it .html")
     check_destination(path)

@@ -61,10 +61,6 @@ class Subject:
     seed: int
     threads: int | None
 
-    @property
-    def shuffle_seed(self) -> int:
-        return self.seed % 2**63
-
     @cached_property
     def n_fired(self) -> int:
         return int(np.count_nonzero(self.trace.counts))

@@ -59,19 +59,19 @@ def add_counts(const event_id[::1] events, int64_t[::1] counts):
             counts[events[i]] += 1
 
 
-def add_pairs(const uint16_t[::1] events, size_t n_types, uint32_t[::1] counts):
-    """Counts each event with the next, as a number of two digits."""
+def add_pairs(const event_id[::1] earlier, const label[::1] later, size_t base, uint32_t[::1] counts):
+    """Counts each of `earlier` with its partner in `later`, as a number of two digits."""
     cdef size_t[TABLES] codes
-    cdef Py_ssize_t i, done = 0, n = events.shape[0] - 1
+    cdef Py_ssize_t i, done = 0, n = earlier.shape[0]
     with nogil:
         while done + TABLES <= n:
             for i in range(TABLES):
-                codes[i] = events[done + i] * n_types + events[done + i + 1]
+                codes[i] = earlier[done + i] * base + later[done + i]
             for i in range(TABLES):
                 counts[codes[i]] += 1
             done += TABLES
         for i in range(done, n):
-            counts[events[i] * n_types + events[i + 1]] += 1
+            counts[earlier[i] * base + later[i]] += 1
 
 
 def add_varieties(events, length, stride, uint32_t[::1] tally, int64_t[::1] counts):

@@ -18,6 +18,7 @@ from crnfast.trace.counting import count_keys
 from crnfast.trace.histogram import counted
 from crnfast.trace.keys import View, checked_view, choose_coding
 from crnfast.trace.stores import read_only
+from crnfast.trace.tabular import Tabular
 from crnfast.trace.threads import SPAN_EVENTS, checked_threads, in_order
 from crnfast.trace.walk import LONGEST_WINDOW
 
@@ -33,7 +34,7 @@ LONGEST_ON_THREADS = 256
 FIGURES = ("keys", "lowest_count", "highest_count", "total_count")
 
 
-class BlockClusters:
+class BlockClusters(Tabular):
     """The range, over the blocks, of each block's first cluster of keys, of its second, and so on.
 
     `ranges` is clusters x 4 x 2: the minimum and maximum of the cluster's number of keys, its lowest count,

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from crnfast.trace.batches import Batch, batches_of, map_batches, shares_of_indi
 from crnfast.trace.change_scan import LEAST_BLOCKS, Change, Scan, Totals, best_split
 from crnfast.trace.running import counting_effects, sums_before
 from crnfast.trace.stores import Times
+from crnfast.trace.tabular import Tabular
 
 if TYPE_CHECKING:
     from crnfast.trace.trace import Trace
@@ -32,7 +33,7 @@ PRINTED_CHANGES = 10
 
 
 @dataclass(eq=False, repr=False)
-class ChangePoints:
+class ChangePoints(Tabular):
     """The changes that were found, in order.
 
     Attributes:
@@ -52,6 +53,11 @@ class ChangePoints:
     def segments(self) -> list["Trace"]:
         """The slices of the trace between the changes."""
         return [self._trace[start:stop] for start, stop in pairwise([0, *self.indices, len(self._trace)])]
+
+    def to_columns(self) -> dict[str, Any]:
+        """A row for each change."""
+        columns = {"index": self.indices, "time": self.times, "signal": self.signals, "pvalue": self.pvalues}
+        return {name: column for name, column in columns.items() if column is not None}
 
     def __len__(self) -> int:
         return len(self.indices)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from crnfast._runtime.arguments import finite_number, whole_number
 from crnfast.errors import ArgumentError, ArgumentTypeError, unknown_name
 from crnfast.trace.histogram import counted
+from crnfast.trace.tabular import Tabular
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +26,7 @@ LEAST_GAP = math.sqrt(2)
 PRINTED_CLUSTERS, PRINTED_NAMES = 10, 6
 
 
-class Clusters(list[list[int]]):
+class Clusters(list[list[int]], Tabular):
     """A list of clusters, each a list of event ids. Made by `Trace.clusters`."""
 
     def __init__(self, members: Iterable[list[int]], names: Sequence[str], counts: NDArray[np.int64]) -> None:

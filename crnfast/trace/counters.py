@@ -161,7 +161,7 @@ class GramCounter:
         if self._coding.dtype == np.uint8:
             count_grams(piece.events, n + per_gram - 1, per_gram, base, self._grams)
         else:
-            add_pairs(piece.events, base, self._grams)
+            add_pairs(piece.events[:-1], piece.events[1:], base, self._grams)
         if rest := piece.n_windows % per_gram:
             count_grams(piece.events[piece.n_windows - rest :], n, 1, base, self._left_over)
 

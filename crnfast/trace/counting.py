@@ -12,7 +12,7 @@ from crnfast.trace._key_table import KeyTable
 from crnfast.trace._partitions import MOST_EVENTS, Partitions
 from crnfast.trace.counters import Counted, Counter, merged, new_counter, suits_bytes
 from crnfast.trace.keys import Coding
-from crnfast.trace.stores import BATCH_EVENTS
+from crnfast.trace.stores import BATCH_EVENTS, Events
 from crnfast.trace.threads import SPAN_EVENTS, default_threads, walk_in_threads
 from crnfast.trace.walk import Piece, Walkable, count_windows
 
@@ -30,14 +30,21 @@ SAMPLE_WINDOWS, SAMPLE_NOVELTY = 1 << 16, 0.5
 
 
 def suits_grouping_at_once(trace: Walkable, coding: Coding, stride: int) -> bool:
-    n_windows = count_windows(len(trace), coding.n, stride)
-    if n_windows < AT_ONCE_WINDOWS or len(trace) > MOST_EVENTS or coding.n > AT_ONCE_LENGTH:
-        return False
-    if coding.is_dense_for(n_windows):
-        return False
-    sample = trace[len(trace) // 2 :][: SAMPLE_WINDOWS * stride].events
-    table = KeyTable(coding, min(SAMPLE_WINDOWS, n_windows))
-    n_sampled = len(table.number(sample, stride))
+    return may_group_at_once(len(trace), coding, stride) and is_mostly_distinct(
+        trace[len(trace) // 2 :][: SAMPLE_WINDOWS * stride].events, coding, stride
+    )
+
+
+def may_group_at_once(n_events: int, coding: Coding, stride: int) -> bool:
+    n_windows = count_windows(n_events, coding.n, stride)
+    fits = n_events <= MOST_EVENTS and coding.n <= AT_ONCE_LENGTH
+    return fits and n_windows >= AT_ONCE_WINDOWS and not coding.is_dense_for(n_windows)
+
+
+def is_mostly_distinct(events: Events, coding: Coding, stride: int) -> bool:
+    """Judged by the first windows."""
+    table = KeyTable(coding, SAMPLE_WINDOWS)
+    n_sampled = len(table.number(events[: SAMPLE_WINDOWS * stride], stride))
     return len(table) > SAMPLE_NOVELTY * n_sampled
 
 

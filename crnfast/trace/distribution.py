@@ -1,7 +1,7 @@
 """The share of time that a species spends at each value."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +57,9 @@ class Distribution:
         return float(self.probabilities[at]) if at < len(self) and self.values[at] <= value + slack else 0.0
 
     __iter__ = None  # Indexing alone would make Python iterate without end.
+
+    def to_columns(self) -> dict[str, Any]:
+        return {"value": self.values, "probability": self.probabilities}
 
     def to_pandas(self) -> "pd.Series":
         pandas = import_optional("pandas", "to_pandas()")

@@ -2,23 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crnfast._runtime.memory import require_memory
-from crnfast._runtime.optional import import_optional
 from crnfast.errors import ArgumentError
 from crnfast.trace._marks import Marks, Types
 from crnfast.trace.batches import Batch, batches_of, map_batches
 from crnfast.trace.naming import EventTypes
 from crnfast.trace.selection import types_of
 from crnfast.trace.stores import Times
+from crnfast.trace.tabular import Tabular
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from crnfast.trace.trace import Trace
 
 Integers = NDArray[np.int64]
@@ -37,7 +35,7 @@ class Unfinished(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class Episodes:
+class Episodes(Tabular):
     """The arrays describe the episodes that both start and end within the trace.
 
     Attributes:
@@ -62,12 +60,11 @@ class Episodes:
     def __len__(self) -> int:
         return len(self.first)
 
-    def to_pandas(self) -> "pd.DataFrame":
-        """The whole episodes as a data frame."""
+    def to_columns(self) -> dict[str, Any]:
+        """A row for each whole episode."""
         columns = {"first": self.first, "last": self.last, "start": self.starts, "end": self.ends}
         columns |= {"duration": self.durations, "size": self.sizes}
-        pandas = import_optional("pandas", "to_pandas()")
-        return pandas.DataFrame({name: column for name, column in columns.items() if column is not None})
+        return {name: column for name, column in columns.items() if column is not None}
 
     def __repr__(self) -> str:
         facts = [f"{len(self):,} whole"]

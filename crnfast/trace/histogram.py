@@ -20,8 +20,9 @@ from crnfast.trace.keys import Keys, View, checked_view, choose_coding
 from crnfast.trace.naming import NameIndex
 from crnfast.trace.stores import read_only
 from crnfast.trace.sums import Sum
+from crnfast.trace.tabular import Tabular
 from crnfast.trace.threads import checked_threads
-from crnfast.trace.walk import LONGEST_WINDOW, Walkable, count_windows
+from crnfast.trace.walk import LONGEST_WINDOW, Stride, Walkable, checked_stride, count_windows
 
 Key = tuple[int, ...]
 
@@ -30,7 +31,7 @@ TUPLE_BYTES, ID_BYTES = 160, 8
 ASK_FOR_FEWER = "ask for fewer, such as with most_common(1000)"
 
 
-class Histogram:
+class Histogram(Tabular):
     """The distinct keys of a trace's windows, and how many windows have each.
 
     A key is a tuple of event ids: in order for a sequence, sorted for a multiset, sorted and without
@@ -239,10 +240,10 @@ class KeyTexts:
 
 
 def histogram(
-    trace: Walkable, names: Sequence[str], n: int, view: View, stride: int, threads: int | None
+    trace: Walkable, names: Sequence[str], n: int, view: View, stride: Stride, threads: int | None
 ) -> Histogram:
-    n, stride = whole_number("n", n, 1, LONGEST_WINDOW), whole_number("stride", stride, 1)
-    threads = checked_threads(threads)
+    n = whole_number("n", n, 1, LONGEST_WINDOW)
+    stride, threads = checked_stride(stride, n), checked_threads(threads)
     coding = choose_coding(n, checked_view(view), len(names))
     found = Sum(coding, count_keys(trace, coding, stride, threads))
     return Histogram(found, count_windows(len(trace), n, stride), stride, names)

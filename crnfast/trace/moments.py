@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +51,10 @@ class WindowMoments:
 
     def __len__(self) -> int:
         return len(self.starts)
+
+    def to_columns(self) -> dict[str, Any]:
+        """A row for each window."""
+        return {"start": self.starts, "end": self.ends, "mean": self.mean, "variance": self.variance}
 
     def to_pandas(self) -> "pd.DataFrame":
         """The means and variances as a data frame, indexed by the start of each window."""

@@ -16,6 +16,7 @@ from crnfast.trace.distances import VIEW_OF, Metric, checked_metric
 from crnfast.trace.histogram import counted
 from crnfast.trace.keys import choose_coding
 from crnfast.trace.neighbours import Neighbours, Windows
+from crnfast.trace.tabular import Tabular
 from crnfast.trace.threads import checked_threads
 from crnfast.trace.walk import LONGEST_WINDOW, count_windows
 
@@ -38,7 +39,7 @@ class Match(NamedTuple):
     events: tuple[str, ...]
 
 
-class MatrixProfile:
+class MatrixProfile(Tabular):
     """For the window that starts at each event: the `distance` to its nearest other window, and the `index`
     of the first that near. A window with no other outside its exclusion zone has infinity and -1.
 

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from crnfast._runtime.files import PARTIAL_SUFFIX, AnyPath, as_path, file_errors
+from crnfast.errors import FormatError
 from crnfast.trace.trace import Trace
 
-ARROW_MAGIC = b"ARROW1"
+ARROW_MAGIC, PARQUET_MAGIC = b"ARROW1", b"PAR1"
 
 
 def read_trace(path: AnyPath) -> Trace:
@@ -25,6 +26,11 @@ def read_trace(path: AnyPath) -> Trace:
                     from crnfast.trace.file_index import open_trace_file
 
                     return open_trace_file(file, path)
+                if file.read(len(PARQUET_MAGIC)) == PARQUET_MAGIC:
+                    raise FormatError(
+                        f"{path} is a Parquet file, which is only exported; read a file of Trace.save or "
+                        "to_csv, or give its columns to crnfast.Trace"
+                    )
     from crnfast.trace.history import read_history
 
     return read_history(path)

@@ -4,7 +4,7 @@ Reaction Events in Biochemical Reaction Networks"."""
 import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,9 @@ from crnfast.errors import ArgumentError
 from crnfast.trace._counts import add_varieties
 from crnfast.trace.histogram import counted
 from crnfast.trace.stores import BATCH_EVENTS, read_only
+from crnfast.trace.tabular import Tabular
 from crnfast.trace.threads import checked_threads, walk_in_threads
-from crnfast.trace.walk import LONGEST_WINDOW, Piece
+from crnfast.trace.walk import LONGEST_WINDOW, Piece, Stride, checked_stride
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 LENGTHS = (10, 20, 30, 40, 50)
 
 
-class Spread:
+class Spread(Tabular):
     """`histogram[k]` is the number of windows with exactly k distinct event types. Made by `Trace.spread`.
 
     For a list of window lengths, each array has a first axis more. A length with no windows gives NaN.
@@ -93,7 +94,7 @@ class Spread:
 def spread(
     trace: "Trace",
     n: int | Iterable[int] = LENGTHS,
-    stride: int | Literal["tile"] = 1,
+    stride: Stride = 1,
     *,
     threads: int | None = None,
 ) -> Spread:
@@ -106,14 +107,11 @@ def spread(
     lengths = [whole_number("n", each, 1, LONGEST_WINDOW) for each in given]
     if not lengths:
         raise ArgumentError("n needs one or more window lengths")
-    if isinstance(stride, str) and stride != "tile":
-        raise ArgumentError(f"stride must be a whole number or 'tile', not {stride!r}")
-    step = None if isinstance(stride, str) else whole_number("stride", stride, 1)
     threads = checked_threads(threads)
     require_memory(8 * len(lengths) * trace.n_types, "the spread", "give fewer lengths, or use by_rule()")
     histograms = np.zeros((len(lengths), trace.n_types + 1), np.int64)
     for histogram, length in zip(histograms, lengths, strict=True):
-        for counts in _count_varieties(trace, length, step or length, threads):
+        for counts in _count_varieties(trace, length, checked_stride(stride, length), threads):
             histogram[: len(counts)] += counts
     return Spread(trace, lengths if is_list else lengths[0], histograms)
 

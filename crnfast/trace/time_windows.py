@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,6 +113,15 @@ class WindowCounts:
         return counts
 
     __iter__ = None  # Indexing alone would make Python iterate over ids.
+
+    def to_columns(self) -> dict[str, Any]:
+        """A row for each window and event type."""
+        return {
+            "start": self.starts.repeat(len(self.ids)),
+            "end": self.ends.repeat(len(self.ids)),
+            "event": self.names * len(self),
+            "count": self.counts.ravel(),
+        }
 
     def to_pandas(self) -> "pd.DataFrame":
         """The counts as a data frame, indexed by the start of each window."""

@@ -37,6 +37,7 @@ from crnfast.trace.stores import BATCH_EVENTS, ArrayStore, Events, Store, Times,
 from crnfast.trace.time_windows import window_counts
 from crnfast.trace.transitions import transitions
 from crnfast.trace.waiting import waiting_histogram, waiting_times
+from crnfast.trace.walk import Stride
 
 
 class Trace:
@@ -231,7 +232,7 @@ class Trace:
         save(as_path(path), self._store, self._whole_header, self._ending, self._blocks, self._schedule)
 
     def histogram(
-        self, n: int, view: View = "sequence", stride: int = 1, *, threads: int | None = None
+        self, n: int, view: View = "sequence", stride: Stride = 1, *, threads: int | None = None
     ) -> Histogram:
         """Counts the windows of `n` events that start every `stride` events, as sequences, multisets or sets.
 

@@ -11,6 +11,7 @@ from crnfast._runtime.memory import require_memory
 from crnfast.trace.clusters import frequency_order
 from crnfast.trace.histogram import Histogram, counted
 from crnfast.trace.stores import read_only
+from crnfast.trace.tabular import Tabular
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 PLOTTED_TYPES = 24
 
 
-class Transitions:
+class Transitions(Tabular):
     """Arrays of event types x event types: the row is an event, and the column the next.
 
     Made by `Trace.transitions`.

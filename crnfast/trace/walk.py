@@ -1,15 +1,19 @@
 """The walk over a trace's windows that underlies every window statistic."""
 
 from collections.abc import Generator, Iterator
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from crnfast._runtime.arguments import whole_number
+from crnfast.errors import ArgumentError
 from crnfast.trace.stores import Events
 
 # Few enough that a statistic's arrays for one piece stay in cache.
 PIECE_EVENTS = 1 << 17
 LONGEST_WINDOW = 2**31 - 1
+
+Stride = int | Literal["tile"]
 
 
 class Batched(Protocol):
@@ -39,6 +43,15 @@ class Piece(NamedTuple):
         """The same windows, each cut down to the `length` events from `offset`."""
         stop = offset + (self.n_windows - 1) * self.stride + length
         return Piece(self.start + offset, self.events[offset:stop], self.n_windows, self.stride)
+
+
+def checked_stride(stride: Stride, length: int) -> int:
+    """The distance between the starts of windows of this `length`."""
+    if not isinstance(stride, str):
+        return whole_number("stride", stride, 1)
+    if stride != "tile":
+        raise ArgumentError(f"stride must be a whole number or 'tile', not {stride!r}")
+    return length
 
 
 def count_windows(n_events: int, length: int, stride: int) -> int:
