@@ -32,7 +32,7 @@ def birch_points(design: Design, log_c: Floats, frequencies: Floats) -> Floats:
     log_p = np.empty(frequencies.shape)
     plain = np.ones(len(frequencies), np.bool_)
     if design.is_sparse and not frequencies.all():
-        plain = _outside_empty_margins(design, frequencies).all(axis=1)
+        plain[:] = _outside_empty_margins(design, frequencies).all(axis=1)
     if plain.any():
         attempt = _attempt(design, log_c, frequencies[plain])
         log_p[plain] = attempt.log_p

@@ -1,6 +1,7 @@
 """Contingency tables in long or wide form, and their margins by name."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,8 +16,7 @@ from crnfast.tables.columns import Labels
 from crnfast.tables.layout import heading_key, is_numeric, unnamed
 from crnfast.tables.reading import Table, read_table
 
-# In order of preference.
-COUNT_HEADINGS = ("count", "counts", "freq", "frequency", "n")
+COUNT_HEADINGS = ("count", "counts", "freq", "frequency")
 TOTALS = frozenset(["total", "totals", "sum", "grandtotal", "rowtotal", "columntotal"])
 
 
@@ -46,12 +46,13 @@ def read_contingency_table(
     is_wide = rows is not None or columns is not None
     if is_wide and count is not None:
         raise ArgumentError("--count is for a long table, and --rows and --columns are for a wide one")
-    table = read_table(path, {count: str} if count else {}, others=str)
+    known = [count] if count else [] if is_wide else COUNT_HEADINGS
+    table = read_table(
+        path, dict.fromkeys(known, str), optional=COUNT_HEADINGS if count is None else (), others=str
+    )
     if not len(table):
         raise FormatError(f"{table.path} has a header but no counts")
-    keys = {heading_key(heading): heading for heading in table.headings}
-    count = count or next((keys[key] for key in COUNT_HEADINGS if key in keys), None)
-    if count is None or is_wide:
+    if is_wide or (count := count or _count_heading(table)) is None:
         return _wide(table, rows, columns or "column", impossible)
     # R and pandas number the rows in a first column with no heading.
     factors = {name: table.labels[name] for name in table.headings if name not in (count, unnamed(0))}
@@ -59,6 +60,18 @@ def read_contingency_table(
         raise FormatError(f"{table.path} has counts but no factors; add a column for each, or give --design")
     _check_labels(table, factors)
     return _tabulated(table, factors, _counts(table, count, impossible))
+
+
+def _count_heading(table: Table) -> str | None:
+    named = [name for name in COUNT_HEADINGS if name in table.headings]
+    if not named and (named := [name for name in table.headings if name.lower() == "n"]):
+        numeric = [name for name in table.headings[1:] if all(map(is_numeric, table.labels[name].texts))]
+        if len(numeric) > 1:
+            raise FormatError(
+                f"{table.path}: {named[0]} could be the counts of a long table or a level of a wide one; "
+                f"give --count {named[0]}, or --columns with a name"
+            )
+    return named[0] if named else None
 
 
 def _wide(
@@ -160,9 +173,26 @@ def _tabulated(table: Table, factors: dict[str, Labels], counts: Floats) -> Cont
         raise table.error(
             row % len(table), f"this row has the levels of line {earlier}; add the two up, or correct one"
         )
+    is_listed = np.zeros(shape, np.bool_)
+    is_listed.flat[cells] = True
+    for axis, (name, labels) in enumerate(factors.items()):
+        _check_spellings(table, name, labels, np.moveaxis(is_listed, axis, 0))
     whole = np.zeros(shape)
     whole.flat[cells] = counts
     return ContingencyTable({name: labels.texts for name, labels in factors.items()}, whole)
+
+
+def _check_spellings(table: Table, name: str, labels: Labels, is_listed: NDArray[np.bool_]) -> None:
+    """Levels such as AA and Aa are distinct if they meet the same levels of the other factors."""
+    seen: dict[str, int] = {}
+    for code, text in enumerate(labels.texts):
+        plain = "".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+        other = seen.setdefault("".join(filter(str.isprintable, plain)), code)
+        if other != code and not (is_listed[code] & is_listed[other]).any():
+            raise table.error(
+                _first(labels.codes == code) % len(table),
+                f"{name} has both {labels.texts[other]!r} and {text!r}; spell them alike, or clearly apart",
+            )
 
 
 def _first(flags: NDArray[np.bool_]) -> int:

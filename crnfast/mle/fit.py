@@ -112,7 +112,7 @@ class Fit:
     def _expected(self) -> Floats:
         return np.asarray(np.exp(self._log_p) * self._counts.sum(axis=1, keepdims=True))
 
-    def _per_table(self, values: NDArray[Any]) -> Any:
+    def _per_table(self, values: Any) -> Any:
         return values if self._layout.batch else values.item()
 
 

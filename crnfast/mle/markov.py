@@ -69,13 +69,13 @@ def _positive_weights(design: Integers) -> Integers:
         return narrowed("the grading", total)
     tableau = Tableau(design)
     tableau.constrained[:] = True
-    ray, weights = tableau.bound(tableau.constrained)
-    if weights is None:
+    is_bounded, proof = tableau.bound(tableau.constrained)
+    if not is_bounded:
         raise ArgumentError(
             "the fibres of this matrix are infinite, since a nonnegative vector on the columns "
-            f"{np.flatnonzero(ray)[:8].tolist()} is in its kernel; add a row of ones"
+            f"{np.flatnonzero(proof)[:8].tolist()} is in its kernel; add a row of ones"
         )
-    return narrowed("the grading", weights)
+    return narrowed("the grading", proof)
 
 
 def _generating_set(tableau: Tableau, check: Check) -> Integers:
@@ -96,15 +96,15 @@ def _generating_set(tableau: Tableau, check: Check) -> Integers:
         chosen = waiting[lowering.argmin()]
         # A Gröbner basis of which no move lowers the variable is already the next one.
         if lowering.min() or not is_groebner:
-            ray, bound = tableau.bound(np.arange(n) == chosen)
-            if is_groebner := bound is not None:
+            is_bounded, proof = tableau.bound(np.arange(n) == chosen)
+            if is_groebner := is_bounded:
                 weights = narrowed("the grading", tableau.grading())
-                costs = np.where(weights == 0, (bound / bound.max()).astype(np.float64) + 1e-3, 0)
+                costs = np.where(weights == 0, (proof / proof.max()).astype(np.float64) + 1e-3, 0)
                 columns = np.array([*order, chosen, *waiting[waiting != chosen]])
                 moves = groebner_basis(moves.take(columns, axis=1), weights[order], costs[order], check)
                 moves = moves.take(columns.argsort(), axis=1)
             else:
-                moves = np.vstack([moves, narrowed("a move", ray)])
+                moves = np.vstack([moves, narrowed("a move", proof)])
         tableau.constrained[chosen] = True
         order.append(chosen)
     return moves

@@ -68,7 +68,7 @@ def checked_pairs(design: Design, moves: Any) -> Pairs:
 
 
 def _is_pair(move: Any) -> bool:
-    return bool(np.iterable(move) and len(move) and np.iterable(move[0]))
+    return np.iterable(move) and np.iterable(next(iter(move), None))
 
 
 def balanced_network(pairs: Pairs, log_c: Floats, initial: Floats, design: Design | None = None) -> Network:

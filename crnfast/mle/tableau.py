@@ -1,6 +1,6 @@
 """An exact simplex tableau: what is bounded on a matrix's kernel, where some variables must be >= 0."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +9,6 @@ from crnfast.mle.integers import Integers, from_flint, largest, to_flint
 
 # Up to this, the products of a pivot fit in int64.
 SMALL = 2**30
-
-
-class Verdict(NamedTuple):
-    """Exactly one is set."""
-
-    ray: (
-        NDArray[Any] | None
-    )  # In the kernel, and raises the sum without making a constrained variable negative.
-    weights: NDArray[Any] | None  # In the row span, positive on the sum's variables, and nowhere negative.
 
 
 class Tableau:
@@ -41,16 +32,20 @@ class Tableau:
         rays[np.arange(len(columns)), columns] = self.scale
         return rays
 
-    def bound(self, summed: NDArray[np.bool_]) -> Verdict:
-        """Whether the sum of some variables has an upper bound. Bland's rule keeps it from cycling."""
+    def bound(self, summed: NDArray[np.bool_]) -> tuple[bool, NDArray[Any]]:
+        """Whether the sum of some variables has an upper bound, and the proof. Bland's rule prevents cycling.
+
+        A bound's proof is in the row span, nowhere negative, and positive on the summed variables. Otherwise
+        it is a ray of the kernel, which raises the sum and makes no constrained variable negative.
+        """
         while True:
             weights = self.rows[summed[self.basic]].sum(axis=0)
             raising = (weights < np.where(summed, self._scales, 0)).nonzero()[0]
             if not len(raising):
-                return Verdict(None, _primitive(weights))
+                return True, _primitive(weights)
             blocking = (self.rows[:, raising] > 0) & self.constrained[self.basic, None]
             if len(unblocked := raising[~blocking.any(axis=0)]):
-                return Verdict(_primitive(self.rays(unblocked).sum(axis=0)), None)
+                return False, _primitive(self.rays(unblocked).sum(axis=0))
             rows = blocking[:, 0].nonzero()[0]
             self._pivot(rows[self.basic[rows].argmin()], raising[0])
 
@@ -58,10 +53,10 @@ class Tableau:
         """A vector of the row span that is positive on the bounded constrained variables, else zero."""
         bounded = self.constrained.copy()
         while True:
-            ray, weights = self.bound(bounded)
-            if weights is not None:
-                return weights
-            bounded &= ray == 0
+            is_bounded, proof = self.bound(bounded)
+            if is_bounded:
+                return proof
+            bounded &= proof == 0
 
     def _pivot(self, row: int, column: int) -> None:
         pivot = int(self.rows[row, column])
@@ -80,4 +75,4 @@ class Tableau:
 
 
 def _primitive(vector: NDArray[Any]) -> NDArray[Any]:
-    return vector // max(int(np.gcd.reduce(vector)), 1)
+    return np.asarray(vector // max(int(np.gcd.reduce(vector)), 1))

@@ -17,10 +17,12 @@ PREFERRED_SEPARATORS = "\t;|,"
 def layout_by_shape(path: Path, lines: Sequence[str], needs_header: bool) -> Layout:
     """The header is the last full row above the first that has a number. Titles and comments are skipped.
 
-    A first full row with a number is the header only with `needs_header`, or if its first cell is blank.
+    A first full row with a number is the header only with `needs_header`, or if its corner is blank.
     """
     filled = {index: line.strip(" \n") for index, line in enumerate(lines) if line.strip(" \n\t;|,")}
-    body = [line for line in filled.values() if not line.startswith("#")]
+    # A spreadsheet's #N/A is no comment.
+    comments = {index for index, line in filled.items() if not line.split()[0].strip("#")}
+    body = [line for index, line in filled.items() if index not in comments]
     if not body:
         raise FormatError(f"{path} has no rows; it must be a text table")
     marks = [mark for mark in PREFERRED_SEPARATORS if 2 * sum(mark in line for line in body) > len(body)]
@@ -31,7 +33,6 @@ def layout_by_shape(path: Path, lines: Sequence[str], needs_header: bool) -> Lay
         rows = {index: _cells(line, separator, quote) for index, line in filled.items()}
     except (csv.Error, clevercsv.Error):
         raise FormatError(f"{path} is not a text table; save it as CSV") from None
-    comments = {index for index, line in filled.items() if line.startswith("#")}
     # In a tie the later rows decide, as a title comes first.
     width = Counter(len(rows[index]) for index in reversed(rows) if index not in comments).most_common(1)[0][
         0
@@ -40,6 +41,7 @@ def layout_by_shape(path: Path, lines: Sequence[str], needs_header: bool) -> Lay
     below = (index for index in rows if index >= full[0] and index not in comments)
     first = next((index for index in below if any(map(is_numeric, rows[index]))), full[0])
 
+    has_corner = not rows[first][0] and bool(rows[full[-1]][0])
     above = [index for index in rows if index < first]
     has_row_names = not is_numeric(rows[first][0]) or filled[first].startswith(quote)
     for index in above:
@@ -48,7 +50,7 @@ def layout_by_shape(path: Path, lines: Sequence[str], needs_header: bool) -> Lay
             if len(rows[index]) == width - 1 > 1 and has_row_names:
                 continue
             raise line_error(path, index + 1, f"this row has {len(rows[index])} cells, but most have {width}")
-    for index in reversed(above if rows[first][0] or first > full[0] else []):
+    for index in reversed([] if has_corner and first == full[0] else above):
         if len(rows[index]) >= width > (index in comments):
             return Layout(index + 1, separator, quote, rows[index], {})
         # R gives the column of row names no heading.
@@ -61,7 +63,7 @@ def layout_by_shape(path: Path, lines: Sequence[str], needs_header: bool) -> Lay
             if len(set(map(is_numeric, rows[index]))) > 1 and not is_numeric(rows[index][0]):
                 raise line_error(path, index + 1, f"this row has {width - 1} cells, but most have {width}")
             return Layout(index + 1, separator, quote, ["", *rows[index]], {})
-    if needs_header or not rows[first][0]:
+    if needs_header or has_corner:
         return Layout(first + 1, separator, quote, rows[first], {})
     return Layout(first, separator, quote, list(map(unnamed, range(width))), {})
 

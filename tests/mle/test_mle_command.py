@@ -33,6 +33,7 @@ def mle(tmp_path, capsys, monkeypatch):
         ('"","hair","eye","Freq"\n"1","red","blue",3\n"2","red","green",1\n"3","fair","green",4\n', []),
         ("hair;eye;people\nred;blue;3\nfair;green;4\nred;green;1\n", ["--count", "people"]),
         ("Survey\n\nhair,blue,green\nred,3,1\nfair,0,4\n", ["--columns", "eye", "--method", "network"]),
+        ("type,ill,n\nAA,Y,3\nAA,N,1\nAa,Y,0\nAa,N,4\n", []),
         (",blue,green\nred,3,1\nfair,0,4\n", []),
         ("dose,1,2\n10,3,1\n20,0,4\n", ["--rows", "dose"]),
     ],
@@ -83,6 +84,9 @@ def test_a_design_matrix(mle):
         ("a,x,y,All\nu,1,2,3\nv,4,2,6\nAll,5,4,9\n", [], "is the sum of the others"),
         ("u,5,2,9\nv,1,2,3\n", [], "add the header"),
         ("a,x,y\nu,1,\nv,1,2\n", [], "line 2: y is empty"),
+        ("a,b,count\nx,y,n/a\nx,z,2\n", [], "line 2: count 'n/a'"),
+        ("a,b,count\nRed,y,1\nred,z,2\nfair,z,2\n", [], "line 3: a has both 'Red' and 'red'"),
+        ("a,Y,N\nu,1,2\nv,3,4\n", [], "N could be the counts"),
         ("a,x,y\n", [], "no counts"),
     ],
 )

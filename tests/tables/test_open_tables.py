@@ -57,6 +57,7 @@ def test_numbers_from_text_name_their_line(saved):
         "4,2,3,1\n0,-2,1,3\n",
         "4 2  3 1\n0 -2 1 3",
         "# design\n\n4;2;3;1\n0;-2;1,0;3\n",
+        ",4,2,3,1\n,0,-2,1,3\n",
         "My design\n4,2,3,1\n0,-2,1,3\n",
         "a,b,c,d\n4,2,3,1\n0,-2,1,3\n",
         ",0,1,2,3\n0,4,2,3,1\n1,0,-2,1,3\n",
@@ -86,6 +87,7 @@ def test_one_row_or_column(saved):
         ("1,x,3\n1,2,3\n", "line 1: column 2 'x'"),
         ("a,b,c\nu,1,\nv,1,2\n", "line 2: c is empty"),
         ("u,1,\nv,1,2\nw,1,2\n", "line 1: this row has 2 cells"),
+        ("#N/A,2\n1,2\n", "line 1: column 1 '#N/A'"),
         ("a,a\n1,2\n", "two columns are called a"),
     ],
 )
