@@ -16,7 +16,7 @@ typedef struct {
 } crn_block;
 
 /* The products of one species with those of a block. */
-typedef struct {
+typedef struct __attribute__((aligned(32))) {
     double sum[4], settled[4]; /* `settled` holds the block's integrals when `sum` was last brought up to date */
     int32_t block, own_lane;   /* the lane of the species itself, or 4 */
 } crn_pairs;

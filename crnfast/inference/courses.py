@@ -112,14 +112,11 @@ class Courses:
         moves: Floats = np.einsum("ps,psn->pn", amounts, self.coefficients)
         return moves
 
-    def step_slopes(self) -> Floats:
-        """The monomials' gradients in each interval, times its length."""
-        lengths = (self._steps * self.is_interval)[:, None, None]
-        slopes: Floats = (self.slopes + following(self.slopes)) * lengths / 2
-        return slopes
-
     def step_jacobians(self) -> Floats:
-        return self.coefficients.mT @ self.step_slopes()
+        """The ODEs' Jacobian in each interval that counts, times its length."""
+        lengths = (self._steps * self.is_interval)[:, None, None]
+        jacobians: Floats = self.coefficients.mT @ (self.slopes + following(self.slopes)) * lengths / 2
+        return jacobians
 
     def onto_known(self, effects: Floats) -> Floats:
         """Hands the effects of filled cells, rows by species by anything, to those they came from."""

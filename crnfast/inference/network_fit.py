@@ -29,6 +29,7 @@ class NetworkFit:
         candidates: The reactions of each source complex.
         fits: The cones of each source that some experiment shows.
         coefficients: For each source, the coefficient of its monomial in the ODE of each of `species`.
+        support: Each candidate's mean chance over resamples of the experiments. NaN without any.
         rates, standard_errors: A column for each of `reactions`.
         initial, t_start: The amounts and the time at which each experiment's fit starts.
         noise: The estimated noise of the reactions and of measurement.
@@ -40,6 +41,7 @@ class NetworkFit:
     candidates: dict[str, tuple[str, ...]]
     fits: dict[str, ReactionFit]
     coefficients: dict[str, Floats]
+    support: dict[str, float]
     rates: Floats
     standard_errors: Floats
     initial: Floats
@@ -60,16 +62,8 @@ class NetworkFit:
     @cached_property
     def inclusion(self) -> dict[str, float]:
         """Each candidate's inclusion probability. NaN if its source has no fit."""
-        return self._by_candidate({source: fit.inclusion for source, fit in self.fits.items()})
-
-    @cached_property
-    def support(self) -> dict[str, float]:
-        """Each candidate's mean chance over resamples of the experiments. NaN without a fit or resamples."""
-        return self._by_candidate({source: fit.support for source, fit in self.fits.items()})
-
-    def _by_candidate(self, values: dict[str, Any]) -> dict[str, float]:
         return {
-            name: np.nan if values.get(source) is None else float(values[source][j])
+            name: float(self.fits[source].inclusion[j]) if source in self.fits else np.nan
             for source, names in self.candidates.items()
             for j, name in enumerate(names)
         }

@@ -70,7 +70,7 @@ def infer_network(
     used, findings, (rates, errors) = selection.used, selection.findings, selection.rates()
     dropped |= {usable[row].name: reason for row, reason in selection.reasons.items()}
     _require_some(int(used.sum()), dropped)
-    warnings = list(selection.doubts(names))
+    warnings, first = list(selection.doubts(names)), np.maximum(courses.values[courses.firsts], 0)
     if len(dropped) > FEW * len(given):
         warnings.append(f"{len(dropped):,} of {len(given):,} experiments were dropped; see the reasons")
 
@@ -80,6 +80,8 @@ def infer_network(
         spread[[each.name not in dropped for each in given]] = rows[used]
         return spread
 
+    equations = [each.equation for group in groups for each in group.candidates]
+    support = np.concatenate(selection.support(bootstrap, bool(warnings)))
     return NetworkFit(
         species=names,
         experiments=tuple(each.name for each in given),
@@ -87,9 +89,10 @@ def infer_network(
         candidates={group.name: tuple(each.equation for each in group.candidates) for group in groups},
         fits={g.name: f.fit for g, f in zip(groups, findings, strict=True) if f.fit is not None},
         coefficients={g.name: for_all(f.coefficients) for g, f in zip(groups, findings, strict=True)},
+        support=dict(zip(equations, support.tolist(), strict=True)),
         rates=for_all(rates),
         standard_errors=for_all(errors),
-        initial=for_all(np.maximum(courses.values[courses.firsts], 0)),
+        initial=for_all(first),
         t_start=for_all(courses.times[courses.firsts, None])[:, 0],
         noise=selection.levels,
         warnings=tuple(warnings),

@@ -40,7 +40,6 @@ class Solved(NamedTuple):
     flats: Flats | None
     kept: Indices
     strays: Indices
-    support: Floats | None
 
 
 class Optimum(NamedTuple):
@@ -66,19 +65,18 @@ class ReactionFit:
         span_distance: The sine of each point's angle to the span of all the candidates.
     """
 
-    def __init__(self, given: Given, solved: Solved | None, weights: str) -> None:
+    def __init__(self, given: Given, solved: Solved | None, weights: str, support: Floats | None) -> None:
         """Nothing is `solved` if the points are all noise."""
         self._given, self._solved = given, solved
         self.weights, self.names, self.vectors = weights, given.names, given.vectors
         self.span_distance = given.distances
         self.inclusion, self.theta = np.zeros((2, len(given.names)))
-        self.support: Floats | None = None
+        self.support = support
         self.rank, self.certified, self.gap = 0, False, 0.0
         self.dropped = self.projected = np.empty(0, np.int64)
         if solved is not None:
             best = solved.solution.peaks[0]
             self.inclusion, self.theta = self._for_all(best.inclusion), self._for_all(best.theta)
-            self.support = None if solved.support is None else self._for_all(solved.support)
             self.rank = solved.problem.cones.rank
             self.certified, self.gap = solved.solution.certified, solved.solution.gap
             if len(solved.strays):

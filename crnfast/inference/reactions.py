@@ -83,7 +83,7 @@ def infer_reactions(
         rank = whole_number("rank", rank, 1, len(span))
         flats = nearest_flats(vectors[ids], points, rank) if rank < len(span) else None
     if flats is not None and not flats.rank:
-        return ReactionFit(given, None, weights)
+        return ReactionFit(given, None, weights, np.zeros(len(names)) if bootstrap else None)
     problem = _problem(vectors, ids, flats, points, alpha)
     if flats is not None and rank is None and len(problem.outside()) > 0.1 * len(points.rows):
         # The points lie in the flat by chance, or need candidates outside it that cancel.
@@ -103,8 +103,12 @@ def infer_reactions(
         flats = flats and flats._replace(misfits=flats.misfits[:, kept])
     mixture = problem.mixture(problem.table(weights), problem.ones)
     solution = maximise(cones, mixture, len(kept), starts, seed)
-    support = support_of(problem, solution, flats, bootstrap, seed) if bootstrap else None
-    return ReactionFit(given, Solved(problem, solution, flats, kept, strays, support), weights)
+    support = np.zeros(len(names)) if bootstrap else None
+    if support is not None:
+        support[cones.ids] = support_of(problem, solution, flats, bootstrap, seed)
+        for group in groups:
+            support[group] = support[group[0]] / len(group)
+    return ReactionFit(given, Solved(problem, solution, flats, kept, strays), weights, support)
 
 
 def _problem(vectors: Vectors, ids: Indices, flats: Flats | None, points: Points, alpha: float) -> Problem:

@@ -16,7 +16,6 @@ SETTLED = 1e-7
 LEAST_EIGENVALUE = 1e-11
 # The share of an experiment's changes that the error of the integrals may make.
 COARSE = 0.15
-MOST_WIDENING = 2.5
 
 
 class Estimate(NamedTuple):
@@ -142,22 +141,6 @@ class Regression:
         fitted = design @ self._inverse[owner]
         return np.minimum((fitted * design).sum(axis=2), 0.99), (fitted * following(design)).sum(axis=2)
 
-    def _widening(self, noise: Noise, covariances: Floats) -> Floats:
-        """Where monomials differ mainly by the reactions' own noise, estimates have Dickey and Fuller's bias.
-
-        The sign of that is an uncertain Jacobian: its trace, summed while there is noise to come, is not
-        known to much better than 1.
-        """
-        courses = self._courses
-        activity = np.trace(noise.reactions, 0, 1, 2)
-        shares = activity / np.maximum(courses.total(activity), 1e-300)[courses.owner]
-        done = shares.cumsum() - shares
-        to_come = np.clip(1 - done + done[courses.starts][courses.owner], 0, 1)
-        slopes = (courses.step_slopes()[:, self._sources] * self._vectors).sum(axis=2)
-        effects = courses.total(2 * to_come[:, None] * slopes)[:, :, None]
-        widening: Floats = 1 + np.minimum(effects.mT @ covariances @ effects, MOST_WIDENING)
-        return widening
-
     def _covariances(self, noise: Noise, levels: Levels) -> Floats:
         """These hold whether or not the weights were the best."""
         courses, influences = self._courses, self._influences()
@@ -166,9 +149,7 @@ class Regression:
         errors = levels.of_measurements(courses.values) + noise.least
         influences = courses.across_gaps(influences)
         intrinsic = levels.intrinsic * courses.total(influences.mT @ noise.reactions @ influences)
-        spread = intrinsic * self._widening(noise, intrinsic) + courses.total(
-            (of_errors.mT * errors[:, None]) @ of_errors
-        )
+        spread = intrinsic + courses.total((of_errors.mT * errors[:, None]) @ of_errors)
         # Filled cells lean on the estimates, which so take in only part of a change of the truth at once.
         design = (
             self._vectors.T * courses.all_integrals[:, None, self._sources] * self._scales[courses.owner].mT

@@ -170,6 +170,23 @@ class Selection:
             warnings.append("no reaction is seen, but the data are too noisy or too alike to rule any out")
         return Finding(coefficients, fit, rows[fit.dropped], warnings)
 
+    def support(self, bootstrap: int, in_doubt: bool) -> list[Floats]:
+        """That of each source's candidates, with NaN where there is none.
+
+        A finding takes those of the other sources as true. If any is in doubt, it gets only half the say, and
+        the other half goes to a fit in which all sources are free.
+        """
+        opinions = [self.findings]
+        if in_doubt and bootstrap and len(self._groups) > 1:
+            free = self._regression(self._bases).fit(self._noise, self.levels)
+            opinions.append([self._find(s, self._bases, free, bootstrap) for s in range(len(self._groups))])
+        supports = []
+        for group, findings in zip(self._groups, zip(*opinions, strict=True), strict=True):
+            found = [each.fit.support for each in findings if each.fit and each.fit.support is not None]
+            missing = np.full(len(group.candidates), np.nan)
+            supports.append(np.sum(found, axis=0) / len(opinions) if found else missing)
+        return supports
+
     def doubts(self, species: tuple[str, ...]) -> Iterator[str]:
         for group, finding in zip(self._groups, self.findings, strict=True):
             for text in (*finding.warnings, *(finding.fit.warnings if finding.fit else ())):
