@@ -3,7 +3,10 @@
  * A monomial is settled only when one of its quieter factors changes. Its busiest factor enters through that
  * species' running integral, so an event costs nothing for the many reactions of a busy species. Species are
  * placed in order of activity, four to a block, and one vector settles a species' products with a whole block.
- * Nothing is subtracted that could cancel: a monomial that is always 0 gets exactly 0. */
+ * Nothing is subtracted that could cancel: a monomial that is always 0 gets exactly 0.
+ *
+ * If most pairs of species react, no species is quiet. Then each event only adds all the running integrals to a
+ * tally for its type, and integration by parts gives the products at the end. That does cancel. */
 #ifndef CRN_EXPOSURES_H
 #define CRN_EXPOSURES_H
 
@@ -40,8 +43,9 @@ typedef struct {
 } crn_event_type;
 
 typedef struct {
-    int32_t n_places;
+    int32_t n_places, n_types;
     crn_block *blocks;
+    double *tallies; /* NULL, or zeros: a row of whole blocks for each type. Long monomials need NULL */
     crn_pairs *pairs;
     crn_long_monomial *longs;
     crn_dependents *dependents;

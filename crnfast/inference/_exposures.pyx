@@ -31,8 +31,9 @@ cdef extern from "exposures.h" nogil:
         int32_t first, second, repeat, long_monomial, first_change, end_change
 
     ctypedef struct crn_exposures:
-        int32_t n_places
+        int32_t n_places, n_types
         crn_block* blocks
+        double* tallies
         crn_pairs* pairs
         crn_long_monomial* longs
         crn_dependents* dependents
@@ -49,6 +50,10 @@ cdef extern from "exposures.h" nogil:
     void crn_exposures_walk(
         int isa, crn_exposures* self, const void* events, int width, const double* times, int64_t n, double t_end
     )
+
+cdef enum:
+    MOST_TALLIES = 1 << 19  # Blocks, of 32 bytes.
+    LEAST_SAVING = 16  # For each event. Tallies are the less exact way, and may be in vain.
 
 
 cdef class Structure:
@@ -91,9 +96,9 @@ cdef class MassActionWalk:
     cdef int32_t* place
     cdef int32_t* pairs_of  # For each reaction that is not long.
 
-    def __init__(self, Structure network, const int64_t[::1] counts, Py_ssize_t n_species):
+    def __init__(self, Structure network, const int64_t[::1] counts, Py_ssize_t n_species, bint may_tally):
         self.network, self.memory = network, []
-        self.walk.n_places = n_species + 1
+        self.walk.n_places, self.walk.n_types = n_species + 1, network.n_reactions
         self.walk.blocks = <crn_block*>self.zeros(n_species // 4 + 1, sizeof(crn_block))
         self.walk.dependents = <crn_dependents*>self.zeros(n_species + 1, sizeof(crn_dependents))
         self.walk.types = <crn_event_type*>self.zeros(network.n_reactions, sizeof(crn_event_type))
@@ -101,6 +106,8 @@ cdef class MassActionWalk:
         self.describe_types()
         self.gather_pairs()
         self.gather_long_monomials()
+        if may_tally and self.tallies_pay(counts):
+            self.walk.tallies = <double*>self.zeros(network.n_reactions * (n_species // 4 + 1), 4 * sizeof(double))
 
     cdef void* zeros(self, Py_ssize_t count, size_t size) except NULL:
         self.memory.append(np.zeros(count * size + 32, np.uint8))
@@ -200,11 +207,38 @@ cdef class MassActionWalk:
                 self.walk.long_dependents[dependents[places[k]].end_long] = r
                 dependents[places[k]].end_long += 1
 
+    cdef bint tallies_pay(self, const int64_t[::1] counts) noexcept:
+        """Counts the work of both ways, in units of one block's tally."""
+        cdef Py_ssize_t r, k, n_pairs, n_blocks = (self.walk.n_places + 3) // 4, saving = 0
+        cdef crn_dependents* own
+        if n_blocks * self.walk.n_types > MOST_TALLIES:
+            return False
+        for r in range(self.walk.n_types):
+            if self.walk.types[r].long_monomial >= 0:
+                return False
+            n_pairs = 0
+            for k in range(self.walk.types[r].first_change, self.walk.types[r].end_change):
+                own = &self.walk.dependents[self.walk.change_place[k]]
+                n_pairs += own.end_pairs - own.first_pairs
+            saving += counts[r] * (2 * n_pairs - n_blocks - LEAST_SAVING) - 2 * n_pairs - 8 * n_blocks
+        return saving > 0
+
+    cdef bint has_cancelled(self) noexcept:
+        """Whether tallies gave an integral so far below its terms that rounding may show."""
+        cdef Py_ssize_t r, first
+        cdef double total
+        for r in range(self.walk.n_types if self.walk.tallies else 0):
+            first = self.walk.types[r].first
+            total = self.walk.pairs[self.pairs_of[r]].sum[first % 4]
+            if total and total < 0.1 * self.walk.blocks[first // 4].integral[first % 4]:
+                return True
+        return False
+
     def run(self, events, times, double t_start, double t_end, state, exposures):
         """Moves `state` on and adds to `exposures`, once. The monomial of a whole law counts as 1.
 
         Returns the sum of the logarithms of the events' monomials, the first event whose monomial was 0 or
-        else -1, and whether a count went negative.
+        else -1, and whether a count went negative. If tallies were too rough, it does nothing but return None.
         """
         cdef Py_ssize_t n = len(events), n_species = self.walk.n_places - 1, k
         cdef double* counts = doubles(state, n_species)
@@ -221,6 +255,9 @@ cdef class MassActionWalk:
             for k in range(4 * (n_species // 4 + 1)):
                 blocks[k // 4].since[k % 4] = t_start
             crn_exposures_walk(chosen_isa(), &self.walk, ids, width, clock, n, t_end)
+        if self.has_cancelled():
+            return None
+        with nogil:
             for k in range(n_species):
                 counts[k] = blocks[self.place[k] // 4].count[self.place[k] % 4]
             for k in range(self.network.n_reactions):

@@ -92,9 +92,11 @@ def pieces_of(
                     np.zeros(n_reactions),
                 )
                 add_counts(events, counts)
-                logs, impossible, went_negative = MassActionWalk(network, counts, len(state)).run(
-                    events, batch.times, batch.t_start, batch.t_end, state, exposures
-                )
+                for may_tally in (True, False):
+                    walk = MassActionWalk(network, counts, len(state), may_tally)
+                    if found := walk.run(events, batch.times, batch.t_start, batch.t_end, state, exposures):
+                        logs, impossible, went_negative = found
+                        break
                 if impossible >= 0 and not rival:
                     name = model.reaction_names[events[impossible]]
                     raise foreign(f"event {batch.start + impossible:,}, {name!r}, lacks a reactant")

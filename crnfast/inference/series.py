@@ -211,13 +211,14 @@ def _split(
     if labels is None:
         yield _checked(name or "0", times, values, error)
         return
-    if "" in labels:
-        raise error(labels.index(""), "the experiment is not named; fill it in on every row")
     rows_of: dict[str, list[int]] = {}
-    for row in np.argsort(times, kind="stable").tolist():
+    # A row with no number at all, such as one of units, belongs to no experiment.
+    for row in np.flatnonzero(~(np.isnan(times) & np.isnan(values).all(axis=1))).tolist():
+        if not labels[row]:
+            raise error(row, "the experiment is not named; fill it in on every row")
         rows_of.setdefault(labels[row], []).append(row)
-    for label in dict.fromkeys(labels):
-        rows = rows_of[label]
+    for label, unsorted in rows_of.items():
+        rows = [unsorted[i] for i in np.argsort(times[unsorted], kind="stable")]
         yield _checked(_joined(name, label), times[rows], values[rows], _within(rows, error))
 
 

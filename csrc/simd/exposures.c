@@ -1,6 +1,7 @@
 #include "exposures.h"
 
 #include <math.h>
+#include <stddef.h>
 
 #include "simd.h"
 
@@ -43,8 +44,8 @@ CRN_INLINE void settle_long(const crn_exposures *self, crn_long_monomial *monomi
     monomial->settled = now;
 }
 
-/* Returns the new counts of the species' block. */
-CRN_INLINE f64x4 change(const crn_exposures *self, uint32_t place, double amount, double time)
+/* Brings up to date all that must be so before a species changes. */
+CRN_INLINE void settle(const crn_exposures *self, uint32_t place, double time)
 {
     crn_dependents own = self->dependents[place];
     crn_block *block = &self->blocks[place / 4];
@@ -57,15 +58,44 @@ CRN_INLINE f64x4 change(const crn_exposures *self, uint32_t place, double amount
         settle_long(self, &self->longs[self->long_dependents[k]], time);
     VECTOR(block->integral) = integrals(block, time);
     VECTOR(block->since) = (f64x4){time, time, time, time};
-    return VECTOR(block->count) += amount * UNIT[place % 4];
 }
 
-void CRN_SIMD(crn_exposures_walk)(crn_exposures *result, const void *events, int width, const double *times,
-                                  int64_t n, double t_end)
+/* A store of the whole vector reaches later loads of it at once, and one of a lane would not. */
+CRN_INLINE f64x4 add(crn_block *blocks, uint32_t place, double amount)
+{
+    return VECTOR(blocks[place / 4].count) += amount * UNIT[place % 4];
+}
+
+CRN_INLINE void tally(const crn_exposures *self, double *row, size_t n_blocks, double step)
+{
+    for (size_t k = 0; k < n_blocks; k++) {
+        crn_block *block = &self->blocks[k];
+        VECTOR(row + 4 * k) += VECTOR(block->integral) += VECTOR(block->count) * step;
+    }
+}
+
+/* The integral of x y is x Y at the end, less each jump of x times Y at its time. This takes off the jumps. */
+static void settle_tallies(const crn_exposures *self, size_t n_blocks, double time)
+{
+    for (size_t k = 0; k < n_blocks; k++)
+        VECTOR(self->blocks[k].since) = (f64x4){time, time, time, time};
+    for (int32_t event = 0; event < self->n_types; event++) {
+        const double *row = self->tallies + 4 * n_blocks * event;
+        for (int32_t k = self->types[event].first_change; k < self->types[event].end_change; k++) {
+            crn_dependents own = self->dependents[self->change_place[k]];
+            for (crn_pairs *pairs = self->pairs + own.first_pairs; pairs < self->pairs + own.end_pairs; pairs++)
+                VECTOR(pairs->sum) -= (double)self->change_amount[k] * VECTOR(row + 4 * pairs->block);
+        }
+    }
+}
+
+CRN_INLINE void walk(crn_exposures *result, const void *events, int width, const double *times, int64_t n,
+                     double t_end, int by_tallies)
 {
     /* Stores of vectors may alias anything, so the pointers stay in registers only as a local copy. */
     const crn_exposures copy = *result, *self = &copy;
-    double product = 1, logarithm = 0;
+    const size_t n_blocks = (self->n_places + 3) / 4;
+    double product = 1, logarithm = 0, last_time = self->blocks[0].since[0];
     u64x4 signs = {0};
     result->impossible = -1;
     for (int64_t i = 0; i < n; i++) {
@@ -87,11 +117,28 @@ void CRN_SIMD(crn_exposures_walk)(crn_exposures *result, const void *events, int
             next = 1;
         }
         product = next;
-        for (int32_t k = type.first_change; k < type.end_change; k++)
-            signs |= (u64x4)change(self, self->change_place[k], self->change_amount[k], time);
+        if (by_tallies)
+            tally(self, self->tallies + 4 * n_blocks * event, n_blocks, time - last_time);
+        last_time = time;
+        for (int32_t k = type.first_change; k < type.end_change; k++) {
+            if (!by_tallies)
+                settle(self, self->change_place[k], time);
+            signs |= (u64x4)add(self->blocks, self->change_place[k], self->change_amount[k]);
+        }
     }
+    if (by_tallies)
+        settle_tallies(self, n_blocks, last_time);
     for (int32_t place = 0; place < self->n_places; place++)
-        change(self, place, 0, t_end);
+        settle(self, place, t_end);
     result->log_monomials = logarithm + log(product);
     result->went_negative = (signs[0] | signs[1] | signs[2] | signs[3]) >> 63;
+}
+
+void CRN_SIMD(crn_exposures_walk)(crn_exposures *self, const void *events, int width, const double *times, int64_t n,
+                                  double t_end)
+{
+    if (self->tallies)
+        walk(self, events, width, times, n, t_end, 1);
+    else
+        walk(self, events, width, times, n, t_end, 0);
 }

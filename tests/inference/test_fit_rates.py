@@ -64,6 +64,24 @@ def test_exposures_and_likelihood_match_a_replay(seed, monkeypatch):
     assert fit.log_likelihood > expected
 
 
+@pytest.mark.parametrize("amount", [500, 0])
+def test_a_network_in_which_all_pairs_react(amount):
+    n = 32
+    reactions = [
+        R(f"X{i} + X{j} -> X{(i + 1) % n} + X{(j + 7) % n}", 1) for i in range(n) for j in range(i + 1)
+    ]
+    model = cf.Network(
+        [*reactions, R("0 -> Y", 1), R("X1 -> X2", 1)], initial={f"X{i}": amount + (i < 3) for i in range(n)}
+    )
+    trace = trace_of(model, max_events=20_000)
+    states = trace.state_before(np.arange(len(trace) + 1))
+    weighted = states.T * np.diff([0, *trace.times, trace.t_end])
+    products, ids = weighted @ states - np.diag(weighted.sum(axis=1)), model.species.index
+    expected = [products[ids(f"X{i}"), ids(f"X{j}")] for i in range(n) for j in range(i + 1)]
+    expected += [trace.t_end, weighted[ids("X1")].sum()]
+    assert fit_rates(model, trace).exposures == pytest.approx(expected, rel=1e-9, abs=1e-12 * trace.t_end)
+
+
 def test_every_instruction_set_gives_the_same_sums():
     program = (
         "import crnfast as cf; R = cf.Reaction;"
