@@ -66,7 +66,8 @@ class Courses:
         owners, own = np.append(self.owner, -1), self.owner[self._gaps[0]]
         self._before = np.where(owners[before] == own, before, after)
         self._after = np.where(owners[after] == own, after, before)
-        self._widths = widths = times[self._after] - times[self._before]
+        widths = times[self._after] - times[self._before]
+        self._reach = np.abs(times[[self._before, self._after]] - times[self._gaps[0]]).sum(axis=0)
         self._share = (times[self._gaps[0]] - times[self._before]) / np.where(widths > 0, widths, np.inf)
         self.all_integrals = np.zeros((len(times), len(sources)))
         self.ranges = np.fmax.reduceat(self.values, self.starts) - np.fmin.reduceat(self.values, self.starts)
@@ -92,9 +93,7 @@ class Courses:
             filled = path[self._gaps] + before + self._share * (after - before)
             # A full step would overshoot where a species relaxes within its gap.
             speeds = np.abs(self.coefficients[gaps, :, species] * self.slopes[gaps, :, species]).sum(axis=1)
-            step = (np.clip(filled, -bound, bound) - self.values[self._gaps]) / (
-                1 + speeds * self._widths / 2
-            )
+            step = (np.clip(filled, -bound, bound) - self.values[self._gaps]) / (1 + speeds * self._reach / 2)
             self.values[self._gaps] += step
         self.changes = (following(self.values) - self.values) * self.is_interval[:, None]
         monomials, self.slopes = self._monomials()
