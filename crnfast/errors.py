@@ -59,6 +59,14 @@ class CountOverflowError(SimulationError, OverflowError):
     """A count or a propensity grew past what a run can hold exactly."""
 
 
+class IntegerOverflowError(Error, OverflowError):
+    """An exact computation needs larger integers than it can hold."""
+
+
+class ConvergenceError(Error, RuntimeError):
+    """A fit or a test did not reach an answer that can be trusted."""
+
+
 class MissingPackageError(Error, ImportError):
     """A call needs an optional package that is not installed."""
 

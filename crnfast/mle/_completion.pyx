@@ -12,20 +12,13 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from crnfast.mle._basis cimport Basis, Move, Term, bit, is_subset, lowest_bit, resize
+from crnfast.mle._tasks cimport Heap, Task, int128, pop, push
 
 import numpy as np
 
 
-cdef extern from *:
-    ctypedef long long int128 "__int128"
-
-
-cdef struct Task:
-    int128 degree
-    double cost  # Orders tasks of one degree.
-    int32_t move  # Or the row of a generator, which has no partners.
-    int32_t n_partners
-    Py_ssize_t start  # Of its partners.
+cdef extern from * nogil:
+    int count_bits "__builtin_popcountll"(uint64_t bits)
 
 
 cdef struct Quotient:
@@ -61,7 +54,7 @@ cdef class Completion:
     cdef uint8_t[::1] needed
     cdef bint graded, stops_with_generators
     cdef int128 top_degree
-    cdef Task* tasks  # A heap.
+    cdef Heap queue
     cdef int32_t* partners
     # A block for every 64 moves, with a bit for each in every word: a word for each variable's leads, one for
     # each variable's tails, and one for the moves whose lead no later one divides.
@@ -70,7 +63,8 @@ cdef class Completion:
     cdef uint64_t* supports  # Of the quotients.
     cdef Task* pairs
     cdef uint64_t[::1] linear  # The variables that are quotients on their own.
-    cdef Py_ssize_t n_tasks, task_room, n_partners, partner_room, move_room, block_size
+    cdef int32_t[::1] linear_list  # Those of them that the newest lead lacks.
+    cdef Py_ssize_t n_partners, partner_room, move_room, block_size
 
     def __cinit__(self, generators, weights, costs, check):
         self.generators, self.weights, self.costs = generators, weights, costs
@@ -78,10 +72,11 @@ cdef class Completion:
         self.needed = np.zeros(len(generators), np.uint8)
         self.graded = weights.all()
         self.linear = np.zeros(self.basis.n_words, np.uint64)
+        self.linear_list = np.zeros(self.basis.n_active, np.int32)
         self.block_size = 2 * self.basis.n_active + 1
 
     def __dealloc__(self):
-        free(self.tasks)
+        free(self.queue.tasks)
         free(self.partners)
         free(self.blocks)
         free(self.quotients)
@@ -99,9 +94,9 @@ cdef class Completion:
                     # After the pairs of its degree, it survives only if nothing else implies it.
                     task.cost = INFINITY
                 self.top_degree = max(self.top_degree, task.degree)
-                self.push(task)
-            while self.n_tasks:
-                task = self.pop()
+                push(&self.queue, task)
+            while self.queue.n_tasks:
+                task = pop(&self.queue)
                 if not task.n_partners:
                     self.basis.load(&self.generators[task.move, 0])
                     self.needed[task.move] = self.settle()
@@ -201,9 +196,10 @@ cdef class Completion:
         cdef const uint64_t* block
         cdef const uint64_t* other_lead
         cdef uint64_t* linear = &self.linear[0]
+        cdef int32_t* linear_list = &self.linear_list[0]
         cdef uint64_t* support
         cdef uint64_t overlapping, cancelling, covered
-        cdef Py_ssize_t b, k, w, n_words = self.basis.n_words, n_quotients = 0, n_pairs = 0
+        cdef Py_ssize_t b, k, w, n_words = self.basis.n_words, n_quotients = 0, n_linear = 0, n_pairs = 0
         cdef Quotient quotient
         memset(linear, 0, n_words * sizeof(uint64_t))
         for b in range((new + 63) >> 6):
@@ -216,6 +212,12 @@ cdef class Completion:
             overlapping &= self.standing(b)[0]
             if not self.graded:
                 self.retire_multiples(b, overlapping, new)
+            # Pairs that cancel only help to rule out others, which for dense moves with powers costs more.
+            if not move.squarefree and 2 * move.n_active > self.basis.n_active:
+                overlapping &= ~cancelling
+            if 8 * count_bits(overlapping) > n_linear:
+                for k in range(n_linear):
+                    overlapping &= ~block[linear_list[k]]
             while overlapping:
                 k = 64 * b + lowest_bit(overlapping)
                 overlapping &= overlapping - 1
@@ -233,6 +235,9 @@ cdef class Completion:
                 if quotient.squarefree and is_single(support, n_words):
                     for w in range(n_words):
                         linear[w] |= support[w]
+                        if support[w] & ~lead[w]:
+                            linear_list[n_linear] = 64 * w + lowest_bit(support[w])
+                            n_linear += 1
                     n_pairs += self.note_pair(n_pairs, own, quotient)
                 else:
                     self.quotients[n_quotients] = quotient
@@ -271,11 +276,13 @@ cdef class Completion:
     cdef inline Py_ssize_t keep_minimal(self, Py_ssize_t last) noexcept nogil:
         """Takes quotient `last` into the set of those before it, in which none divides another. Gives its size."""
         cdef Py_ssize_t k, w, count = 0, n_words = self.basis.n_words
+        cdef const uint64_t* supports = self.supports
+        cdef uint64_t own = supports[last * n_words]  # The first word settles most comparisons.
         for k in range(last):
-            if self.divides(k, last):
+            if not supports[k * n_words] & ~own and self.divides(k, last):
                 return last
         for k in range(last + 1):
-            if k == last or not self.divides(last, k):
+            if k == last or own & ~supports[k * n_words] or not self.divides(last, k):
                 if count < k:
                     self.quotients[count] = self.quotients[k]
                     for w in range(n_words):
@@ -333,39 +340,8 @@ cdef class Completion:
                     self.pairs[n_left] = self.pairs[k]
                     n_left += 1
             task.n_partners, n_pairs = n_pairs - n_left, n_left
-            self.push(task)
+            push(&self.queue, task)
         return 0
-
-    cdef int push(self, Task task) except -1 nogil:
-        cdef Py_ssize_t place = self.n_tasks
-        if place == self.task_room:
-            self.task_room = 2 * place + 256
-            resize(&self.tasks, self.task_room * sizeof(Task))
-        self.n_tasks += 1
-        while place and precedes(&task, self.tasks + (place - 1) // 2):
-            self.tasks[place] = self.tasks[(place - 1) // 2]
-            place = (place - 1) // 2
-        self.tasks[place] = task
-        return 0
-
-    cdef Task pop(self) noexcept nogil:
-        self.n_tasks -= 1
-        cdef Task first = self.tasks[0], last = self.tasks[self.n_tasks]
-        cdef Py_ssize_t place = 0, child = 1
-        while child < self.n_tasks:
-            child += child + 1 < self.n_tasks and precedes(self.tasks + child + 1, self.tasks + child)
-            if not precedes(self.tasks + child, &last):
-                break
-            self.tasks[place] = self.tasks[child]
-            place, child = child, 2 * child + 1
-        self.tasks[place] = last
-        return first
-
-
-cdef inline bint precedes(const Task* a, const Task* b) noexcept nogil:
-    if a.degree != b.degree:
-        return a.degree < b.degree
-    return a.cost < b.cost if a.cost != b.cost else a.move < b.move
 
 
 cdef inline bint meets(const uint64_t* a, const uint64_t* b, Py_ssize_t n_words) noexcept nogil:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crnfast._runtime.memory import require_memory
-from crnfast.errors import Error
+from crnfast.errors import ConvergenceError
 from crnfast.mle._newton import Newton, Outcome
 from crnfast.mle.design import Design, Flags
 from crnfast.mle.integers import Integers
@@ -15,10 +15,6 @@ from crnfast.model.definition import Floats
 MOST_FACTORISED_ROWS = 120
 # A change of a log probability that is no rounding, in a step along which the likelihood rises for ever.
 FALLING = -1e-3
-
-
-class ConvergenceError(Error, RuntimeError):
-    """A fit or a test did not reach an answer that can be trusted."""
 
 
 class Attempt(NamedTuple):

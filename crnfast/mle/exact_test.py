@@ -13,7 +13,7 @@ import numpy as np
 
 from crnfast._runtime.memory import require_memory
 from crnfast._runtime.progress import progress
-from crnfast.mle.birch import ConvergenceError
+from crnfast.errors import ConvergenceError
 from crnfast.mle.fit import deviance, pearson
 from crnfast.mle.lattice import rank_of
 from crnfast.mle.networks import Pairs, equal_flux_network, relaxation_rates

@@ -6,16 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crnfast._runtime.memory import require_memory
-from crnfast.errors import ArgumentError, ArgumentTypeError, Error
+from crnfast.errors import ArgumentError, ArgumentTypeError, IntegerOverflowError
 
 Integers: TypeAlias = NDArray[np.int64]
 
 # Below this, floats hold entries exactly, and the degree of a move fits in 128 bits.
 LARGEST = 2**53
-
-
-class IntegerOverflowError(Error, OverflowError):
-    """An exact computation needs larger integers than it can hold."""
 
 
 def overflow_error(what: str) -> IntegerOverflowError:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crnfast.errors import ArgumentError
+from crnfast.errors import ArgumentError, TooLargeError
 from crnfast.mle.integers import (
     Integers,
     exact_product,
@@ -18,15 +18,17 @@ from crnfast.mle.integers import (
 )
 from crnfast.mle.tableau import Tableau
 
+MOST_COLUMNS = 2500
+
 
 def integer_kernel(matrix: ArrayLike) -> Integers:
     """An LLL-reduced basis of all integer vectors g with `matrix @ g == 0`, one in each row."""
-    return reduced_kernel(Tableau(design_matrix(matrix)))
+    return reduced_kernel(Tableau(lattice_design(matrix)))
 
 
 def lattice_index(matrix: ArrayLike, moves: ArrayLike) -> int:
     """The index in the integer kernel of the lattice that `moves` generate. It is 1 for all of it."""
-    design = design_matrix(matrix)
+    design = lattice_design(matrix)
     rows = checked_moves(design, moves)
     tableau = Tableau(design)
     require_spanning(rows, int(tableau.constrained.sum()))
@@ -40,6 +42,21 @@ def design_matrix(matrix: ArrayLike) -> Integers:
             f"the design matrix needs a row and a column at least, not the shape {design.shape}"
         )
     return design
+
+
+def lattice_design(matrix: ArrayLike) -> Integers:
+    if hasattr(matrix, "tocsc"):
+        _require_few_columns(np.shape(matrix)[-1])  # Before it is made dense.
+    design = design_matrix(matrix)
+    _require_few_columns(design.shape[1])
+    return design
+
+
+def _require_few_columns(n_columns: int) -> None:
+    if n_columns > MOST_COLUMNS:
+        raise TooLargeError(
+            f"moves are found for at most {MOST_COLUMNS:,} cells, not {n_columns:,}; fits need none"
+        )
 
 
 def checked_moves(design: Integers, moves: Any) -> Integers:

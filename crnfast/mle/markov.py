@@ -10,18 +10,26 @@ below either of their ends.
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from crnfast._runtime.budget import MAX_SECONDS, budget
 from crnfast.errors import ArgumentError
 from crnfast.mle._completion import groebner_basis, needed_generators
-from crnfast.mle.integers import Integers, exact_product, narrowed
-from crnfast.mle.lattice import checked_moves, design_matrix, reduced_kernel
+from crnfast.mle.integers import Integers, exact_product, largest, narrowed
+from crnfast.mle.lattice import checked_moves, lattice_design, reduced_kernel
 from crnfast.mle.tableau import Tableau
 
 MAX_MOVES = 500_000
 
+# With entries above this, a Gröbner basis can be many times larger in one order of lifts than in another.
+LONG_MOVE = 500
+FIRST_PATIENCE = 2000  # The moves after which another order is tried.
+
 Check = Callable[[int], None]
+
+
+class _Swelling(Exception):
+    """A lift has outgrown its patience."""
 
 
 def markov_basis(
@@ -32,11 +40,11 @@ def markov_basis(
     Moves come by rising degree, and each starts with a positive entry. The limit `max_moves` also holds for
     the Gröbner bases on the way, which can be larger than the result.
     """
-    design = design_matrix(matrix)
+    design = lattice_design(matrix)
     with budget("Markov basis", "moves", max_moves, max_seconds) as check:
         weights = _positive_weights(design)
-        moves = _generating_set(Tableau(design), check)
-        return in_standard_order(moves[needed_generators(moves, weights, check)])
+        moves, order = _generating_set(design, check)
+        return in_standard_order(moves[needed_generators(moves.take(order, axis=1), weights[order], check)])
 
 
 def is_markov_basis(
@@ -47,13 +55,14 @@ def is_markov_basis(
     max_seconds: float | None = MAX_SECONDS,
 ) -> bool:
     """Whether `moves` connect every fibre of the matrix. They need not be minimal."""
-    design = design_matrix(matrix)
+    design = lattice_design(matrix)
     given = checked_moves(design, moves)
     with budget("Markov basis", "moves", max_moves, max_seconds) as check:
         weights = _positive_weights(design)
+        moves, order = _generating_set(design, check)
         # Within a degree the given moves come first, so another is needed only if they fall short.
-        both = np.vstack([given, _generating_set(Tableau(design), check)])
-        return not needed_generators(both, weights, check)[len(given) :].any()
+        both = np.vstack([given, moves]).take(order, axis=1)
+        return not needed_generators(both, weights[order], check)[len(given) :].any()
 
 
 def in_standard_order(moves: Integers) -> Integers:
@@ -78,18 +87,38 @@ def _positive_weights(design: Integers) -> Integers:
     return narrowed("the grading", proof)
 
 
-def _generating_set(tableau: Tableau, check: Check) -> Integers:
-    """Moves that connect all fibres, though not a minimal set."""
+def _generating_set(design: Integers, check: Check) -> tuple[Integers, NDArray[np.intp]]:
+    """Moves that connect all fibres, and the order of the variables for which they are a Gröbner basis."""
+    columns, patience = np.arange(design.shape[1]), FIRST_PATIENCE
+    while True:
+        try:
+            moves, order = _lifted(Tableau(design.take(columns, axis=1)), check, patience)
+        except _Swelling:
+            columns = np.random.default_rng(patience).permutation(columns)
+            patience += patience // 2
+        else:
+            return moves.take(columns.argsort(), axis=1), columns[order]
+
+
+def _impatient(check: Check, most: int) -> Check:
+    def check_growth(size: int) -> None:
+        check(size)
+        if size > most:
+            raise _Swelling
+
+    return check_growth
+
+
+def _lifted(tableau: Tableau, check: Check, patience: int) -> tuple[Integers, list[int]]:
     order = np.flatnonzero(tableau.constrained).tolist()  # The constrained variables, the latest last.
-    is_groebner = tableau.scale == 1
+    n, is_groebner = len(tableau.constrained), tableau.scale == 1
     moves = (
         narrowed("the kernel", tableau.rays(np.array(order, np.intp)))
         if is_groebner
         else _start(tableau, order)
     )
     if len(order) < 2:
-        return moves[: len(order)]
-    n = moves.shape[1]
+        return moves[: len(order)], list(range(n))
     while len(waiting := np.flatnonzero(~tableau.constrained)):
         check(len(moves))
         lowering = np.count_nonzero(moves[:, waiting] > 0, axis=0)
@@ -101,13 +130,15 @@ def _generating_set(tableau: Tableau, check: Check) -> Integers:
                 weights = narrowed("the grading", tableau.grading())
                 costs = np.where(weights == 0, (proof / proof.max()).astype(np.float64) + 1e-3, 0)
                 columns = np.array([*order, chosen, *waiting[waiting != chosen]])
-                moves = groebner_basis(moves.take(columns, axis=1), weights[order], costs[order], check)
+                may_swell = weights.any() and largest(moves) > LONG_MOVE
+                watch = _impatient(check, max(patience, 4 * len(moves))) if may_swell else check
+                moves = groebner_basis(moves.take(columns, axis=1), weights[order], costs[order], watch)
                 moves = moves.take(columns.argsort(), axis=1)
             else:
                 moves = np.vstack([moves, narrowed("a move", proof)])
         tableau.constrained[chosen] = True
         order.append(chosen)
-    return moves
+    return moves, order
 
 
 def _start(tableau: Tableau, order: list[int]) -> Integers:

@@ -116,17 +116,19 @@ class LogAffineModel:
     @cached_property
     def integer_kernel(self) -> Integers:
         """An LLL-reduced basis of the lattice of moves."""
-        return lattice.integer_kernel(self.A)
+        return lattice.integer_kernel(self._design.matrix)
 
     def lattice_index(self, moves: Any) -> int:
         """The index of the moves' lattice in the integer kernel."""
-        return lattice.lattice_index(self.A, self._pairs(moves).moves)
+        return lattice.lattice_index(self._design.matrix, self._pairs(moves).moves)
 
     def is_markov_basis(
         self, moves: ArrayLike, *, max_moves: int = MAX_MOVES, max_seconds: float | None = MAX_SECONDS
     ) -> bool:
         """Whether `moves`, as vectors, connect every fibre."""
-        return markov.is_markov_basis(self.A, moves, max_moves=max_moves, max_seconds=max_seconds)
+        return markov.is_markov_basis(
+            self._design.matrix, moves, max_moves=max_moves, max_seconds=max_seconds
+        )
 
     def markov_basis(
         self, *, max_moves: int = MAX_MOVES, max_seconds: float | None = MAX_SECONDS
@@ -143,7 +145,9 @@ class LogAffineModel:
                     check(rows * (rows - 1) * columns * (columns - 1) // 4)
                 self._markov_basis = basic_moves(rows, columns)
             else:
-                self._markov_basis = markov.markov_basis(self.A, max_moves=max_moves, max_seconds=max_seconds)
+                self._markov_basis = markov.markov_basis(
+                    self._design.matrix, max_moves=max_moves, max_seconds=max_seconds
+                )
         return self._markov_basis.copy()
 
     def fit(self, u: ArrayLike, method: str = "newton", *, moves: Any = None) -> Fit:

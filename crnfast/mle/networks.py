@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crnfast._runtime.memory import require_memory
 from crnfast.errors import ArgumentError, ModelError
 from crnfast.expr import Number, parse
 from crnfast.mle.design import Design, Flags, pivot_columns
@@ -18,6 +19,7 @@ from crnfast.model.definition import MAX_ORDER, Definition, Floats, Law, Numberi
 
 # The largest magnitude of a constant's logarithm. It leaves room for the factors that multiply it.
 LOG_RANGE = 600.0
+BYTES_PER_ENTRY = 112  # Of the matrix of moves, while a network is built from it.
 
 
 class Pairs(NamedTuple):
@@ -28,6 +30,7 @@ class Pairs(NamedTuple):
 
     @classmethod
     def of(cls, moves: Integers) -> "Pairs":
+        require_memory(BYTES_PER_ENTRY * moves.size, "the network of these moves", "use a smaller model")
         return cls(np.maximum(-moves, 0), np.maximum(moves, 0))
 
     @property

@@ -3,8 +3,7 @@
 import numpy as np
 
 from crnfast.deterministic.integration import integrate
-from crnfast.errors import SimulationError
-from crnfast.mle.birch import ConvergenceError
+from crnfast.errors import ConvergenceError, SimulationError
 from crnfast.mle.design import Design, Flags
 from crnfast.mle.networks import Pairs, balanced_network
 from crnfast.model.definition import Floats

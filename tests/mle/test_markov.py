@@ -100,6 +100,17 @@ def test_independence_has_the_closed_basis(shape):
     assert sorted(model.markov_basis().tolist()) == sorted(mle.markov_basis(model.A).tolist())
 
 
+def test_an_order_of_lifts_that_swells_is_given_up():
+    matrix = [
+        [16, 27, 26, 23, 22, 17, 17, 25],
+        [2, 6, 6, 2, 2, 5, 6, 0],
+        [0, 1, 3, 1, 3, 3, 6, 5],
+        [1, 5, 5, 4, 4, 2, 5, 0],
+        [4, 6, 6, 2, 2, 4, 2, 5],
+    ]
+    assert len(mle.markov_basis(matrix, max_moves=20_000)) == 1117
+
+
 def test_small_kernels_and_large_entries():
     assert mle.markov_basis(np.eye(3)).shape == (0, 3)
     assert mle.is_markov_basis(np.eye(3), []) and mle.lattice_index(np.eye(3), []) == 1
@@ -139,6 +150,8 @@ def test_limits():
         model.markov_basis(max_seconds=0.01)
     with pytest.raises(TooLargeError, match="max_moves"):
         mle.LogAffineModel.independence((100, 100)).markov_basis()
+    with pytest.raises(TooLargeError, match="at most 2,500 cells"):
+        mle.LogAffineModel.independence((30, 30, 30)).markov_basis()
 
 
 def test_ctrl_c(interrupted):
