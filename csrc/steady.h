@@ -29,6 +29,7 @@ enum { CRN_NEWTON_VECTORS = 2, CRN_STEADY_VECTORS = CRN_NEWTON_VECTORS + 12 };
 
 typedef struct crn_steady {
     int width;
+    int patience; /* Newton's method gives up after this many iterations without progress. */
     const crn_lu_pattern *pattern;
     crn_sums balances; /* The equations, as sums over `terms`. */
     double *terms;     /* The fluxes, then `x`, then the totals by dependent species. */

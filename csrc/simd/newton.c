@@ -156,10 +156,27 @@ CRN_INLINE void find_play(int width, crn_steady *self, double *play)
             play[lane] = larger(play[lane], fabs(probe[AT(i)]));
 }
 
+typedef struct {
+    double residual, size;
+    int n_idle;
+} progress;
+
+/* Counts the iterations since the residual or the step was last well below its best. */
+static int count_idle(progress *best, double residual, double size)
+{
+    if (residual < 0.5 * best->residual || size < 0.5 * best->size)
+        *best = (progress){smaller(residual, best->residual), smaller(size, best->size), 0};
+    return best->n_idle++;
+}
+
 CRN_INLINE void newton(int width, crn_steady *self, int n_eased)
 {
     double *step = vector(width, self, 0), *pending = vector(width, self, 1);
-    crn_per_lane began, running, scale, size, last_size, least_sign, relative, play, residual, shift = {0};
+    crn_per_lane began, running, scale, size, last_size, least_sign, relative, play;
+    crn_per_lane residual = {0}, shift = {0};
+    progress best[CRN_WIDE];
+    for (int lane = 0; lane < width; lane++)
+        best[lane] = (progress){INFINITY, INFINITY, 0};
     select_lanes(width, self, CRN_RUNNING, began);
     find_largest(width, self, self->x, scale);
     EACH_LANE scale[lane] = scale[lane] > 0 ? scale[lane] : INFINITY, last_size[lane] = INFINITY, least_sign[lane] = 1;
@@ -178,6 +195,9 @@ CRN_INLINE void newton(int width, crn_steady *self, int n_eased)
             forgive_totals(width, self);
         solve(self, self->balance, step);
         find_next(width, self, step, running, scale, pending, size);
+        const int is_late = k > 5;
+        if (is_late)
+            find_largest(width, self, self->balance, residual);
         const int is_last = k == MOST_ITERATIONS || self->must_stop(self->owner, 1, 1);
         EACH_LANE_WITH(CRN_RUNNING) {
             self->iterations[lane]++;
@@ -185,7 +205,8 @@ CRN_INLINE void newton(int width, crn_steady *self, int n_eased)
             const int has_stalled = size[lane] <= NOISY_STEP && size[lane] > 0.9 * last_size[lane];
             if (k >= 1 && (size[lane] <= LAST_STEP || has_stalled))
                 self->outcome[lane] = CRN_ROOT, running[lane] = 0;
-            else if (isnan(size[lane]) || is_last)
+            else if (isnan(size[lane]) || is_last
+                     || (is_late && count_idle(&best[lane], residual[lane], size[lane]) >= self->patience))
                 self->outcome[lane] = CRN_UNSETTLED, running[lane] = 0;
             last_size[lane] = k >= 1 ? size[lane] : INFINITY;
         }

@@ -24,7 +24,7 @@ cdef extern from "steady.h" nogil:
     enum: CRN_STEADY_VECTORS
 
     ctypedef struct crn_steady:
-        int width
+        int width, patience
         const crn_lu_pattern* pattern
         crn_sums balances
         double *terms
@@ -60,6 +60,10 @@ cdef enum:
     FEWEST_FOR_LANES = 4
     MOST_VALUES_FOR_LANES = 300_000  # Sixteen larger sets of factors would not stay in the cache.
     OPERATIONS_PER_TURN = 30_000_000  # Between two looks for Ctrl-C.
+
+
+cdef enum Method:
+    STAY, NEWTON, CONTINUE
 
 
 cdef struct Rows:
@@ -99,7 +103,7 @@ cdef class Equations:
     cdef Pattern pattern
     cdef const int32_t[::1] diagonal  # The entry of each independent species, and -1 for the others.
     cdef double evaluation_work
-    cdef int n_solves, most_shifts
+    cdef int patience, n_solves, most_shifts
 
     def __init__(self, kinetics, jacobian, balances, totals, assembly, pattern, diagonal):
         """`assembly` makes the matrix from the Jacobian's partials and a 1 after them."""
@@ -107,6 +111,7 @@ cdef class Equations:
         self.diagonal = diagonal
         self.balances, self.totals, self.assembly = balances, totals, assembly
         self.evaluation_work = len(balances.index) + len(assembly.index) + kinetics.n_scratch + jacobian.n_scratch
+        self.patience = min(3 + 3e7 / max(pattern.work, 1), 40)
         # A shift's solves cost about as much as its factors. A signal may need a solve for each species that it passes.
         self.n_solves = min(max(pattern.work // max(pattern.n_values, 1), 4), 12)
         self.most_shifts = 100 + min(pattern.n, 10**9 // max(pattern.work, 1))
@@ -145,14 +150,19 @@ cdef class Search:
 
         Like `follow`, it returns how many are left without a root, or if it certifies without a stable one.
         """
-        return self.run(rows, guesses, CRN_WATCH_NOTHING, 0, N_EASED_STEPS if eased else 0, certify)
+        return self.run(NEWTON, rows, guesses, CRN_WATCH_NOTHING, 0, N_EASED_STEPS if eased else 0, certify)
 
     def follow(self, rows, int watch, double tolerance, int most_steps):
         """Pseudo-transient continuation. If it watches where the steps lead, it also certifies the roots."""
-        return self.run(rows, None, <crn_watch> watch, tolerance, most_steps, watch != CRN_WATCH_NOTHING)
+        return self.run(CONTINUE, rows, None, <crn_watch> watch, tolerance, most_steps, watch != CRN_WATCH_NOTHING)
 
-    cdef Py_ssize_t run(self, rows, guesses, crn_watch watch, double tolerance, int most_steps, bint certify) except -1:
-        """Without a tolerance this is Newton's method, after `most_steps` eased steps."""
+    def certify(self, roots):
+        """Tests the stability of these roots, one for each row."""
+        return self.run(STAY, None, roots, CRN_WATCH_NOTHING, 0, 0, True)
+
+    cdef Py_ssize_t run(
+        self, Method method, rows, guesses, crn_watch watch, double tolerance, int n_steps, bint certify
+    ) except -1:
         cdef Equations equations = self.equations
         cdef Py_ssize_t n = equations.pattern.n, count = self.n_rows if rows is None else len(rows)
         if rows is not None:
@@ -171,6 +181,7 @@ cdef class Search:
         cdef Py_ssize_t i, first = 0, n_left = 0
         cdef Py_ssize_t[WIDE] row
         cdef bint is_possible
+        cdef crn_outcome at_first = CRN_ROOT if method == STAY else CRN_RUNNING
 
         self.allocate(width, parameters.length)
         with nogil:
@@ -183,18 +194,18 @@ cdef class Search:
                     load(damping, row[lane], self.decay + lane, width)
                     is_possible = load(rates, row[lane], self.rates + lane, width)
                     is_possible &= load(initial, row[lane], lanes.x + lane, width)
-                    lanes.outcome[lane] = CRN_RUNNING if is_possible and lane < n_used else CRN_INVALID
+                    lanes.outcome[lane] = at_first if is_possible and lane < n_used else CRN_INVALID
                     lanes.iterations[lane], lanes.residual[lane] = 0, NAN
                 equations.totals.apply(width, lanes.x, self.totals)
                 for lane in range(n_used if starts.data != initial.data else 0):
-                    if not load(starts, row[lane], lanes.x + lane, width) and lanes.outcome[lane] == CRN_RUNNING:
+                    if not load(starts, row[lane], lanes.x + lane, width) and lanes.outcome[lane] == at_first:
                         lanes.outcome[lane] = CRN_UNSETTLED
                 self.has_new_flux_parameters = self.has_new_partial_parameters = True
 
-                if tolerance:
-                    crn_steady_continue(isa, lanes, watch, tolerance, most_steps)
-                else:
-                    crn_steady_newton(isa, lanes, most_steps)
+                if method == CONTINUE:
+                    crn_steady_continue(isa, lanes, watch, tolerance, n_steps)
+                elif method == NEWTON:
+                    crn_steady_newton(isa, lanes, n_steps)
                 if certify:
                     crn_steady_certify(isa, lanes, equations.most_shifts, equations.n_solves)
 
@@ -238,7 +249,7 @@ cdef class Search:
             self.partials[equations.jacobian.n_partials * width + k] = 1
         lanes.width, lanes.pattern, lanes.balances = width, &equations.pattern.layout, equations.balances.sums
         lanes.owner, lanes.find_fluxes, lanes.find_matrix = <void*> self, find_fluxes, find_matrix
-        lanes.must_stop, lanes.record = must_stop, NULL
+        lanes.patience, lanes.must_stop, lanes.record = equations.patience, must_stop, NULL
         if self.history is not None:
             lanes.record = record
         return 0

@@ -33,6 +33,8 @@ ENDLESS = 1e60
 HUGE = 1e10
 # Relative ranges over a window: for a root close by to be the destination, and for a state to be final.
 QUIET, STILL = 1e-3, 1e-8
+# In a continuum of steady states, growth at this share of the fastest rate may pass for none.
+SLIGHT = 1e-11
 # How long to wait at an unstable root, in e-foldings. It would take 30 for rounding error to choose a side.
 PATIENCE = 20
 # An oscillation is sustained once this many windows with at least this many steps have kept its size.
@@ -122,7 +124,8 @@ class Settling:
         self._n_still = self._n_still + 1 if is_still and self._is_balanced() else 0
         if self._is_negative(self.state).any():
             return NEGATIVE if self._n_still >= 3 else None
-        root = self._root_from(self.state)
+        # Newton's method would do no better from a state that has not moved.
+        root = self._root_from(self.state) if self._n_still < 2 or self._waited else None
         if root is None or not (abs(root - self.state) <= QUIET * self._weights()).all():
             if self._n_still < 3:
                 return None
@@ -130,7 +133,10 @@ class Settling:
             if self.state.max() > HUGE * max(self._scale, 1):
                 return SINGULAR
             root = self._without_traces()
-        elif self._newton.outcomes[0] == STABLE:
+            is_stable = not self._require_stable or self._is_neutral(root)
+        else:
+            is_stable = self._newton.outcomes[0] == STABLE
+        if is_stable:
             self.state = root
             return STABLE
         growth = self._growth(self._rightmost(root), root)
@@ -205,6 +211,12 @@ class Settling:
         """The state, with zero for each amount that is lost in the tolerances and that nothing makes."""
         cleared = np.where(self.state <= 1e3 * self._atol, 0, self.state)
         return np.where(self._rhs(cleared) <= 0, cleared, self.state)
+
+    def _is_neutral(self, root: Floats) -> bool:
+        """Whether sparse solves can show that no mode grows, as they can once all are slightly damped."""
+        self._newton.damping = np.full(len(root), SLIGHT * self._fastest_rate(root))
+        n_unproven, self._newton.damping = self._newton.certify(root), None
+        return not n_unproven
 
     def _growth(self, mode: complex, root: Floats) -> float:
         return mode.real if mode.real > NEUTRAL * self._fastest_rate(root) else 0.0

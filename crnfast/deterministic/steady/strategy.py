@@ -29,6 +29,7 @@ from crnfast.model.values import Values
 
 # Continuation's tolerance for a calm path, and those that it tries in turn where that ends in doubt.
 ROUGH_TOLERANCE, FINE_TOLERANCES = 2e-2, (1e-4, 1e-6)
+LOOSE_TOLERANCE = 0.3
 # Continuation factors at every step, and the integrator seldom or never, so it takes over from these sizes.
 MOST_FACTOR_WORK, MOST_FINE_FACTOR_WORK = 3e7, 3e4
 
@@ -109,15 +110,17 @@ def _find_any_roots(conditions: Conditions, search: Search, rows: Ints) -> None:
     outcomes = search.outcomes
     upstream = rows[outcomes[rows] == UPSTREAM]
     roots, residuals = search.states[upstream], search.residuals[upstream]
-    if conditions.system.factor_work <= MOST_FACTOR_WORK:
+    if is_affordable := conditions.system.factor_work <= MOST_FACTOR_WORK:
         search.follow(rows, WATCH_NOTHING, ROUGH_TOLERANCE, _most_steps(conditions))
     is_best = outcomes[upstream] != ROOT
     upstream = upstream[is_best]
     search.states[upstream], search.residuals[upstream] = roots[is_best], residuals[is_best]
     outcomes[upstream] = ROOT
-    ends = search.states.copy()
-    for guesses, eased in (ends, False), (None, True), (ends, True):
-        search.newton(rows[outcomes[rows] == UNSETTLED], guesses, False, eased)
+    if is_affordable:
+        # Steps too long to follow an oscillation damp it.
+        search.newton(rows[outcomes[rows] == UNSETTLED], search.states.copy())
+        search.follow(rows[outcomes[rows] == UNSETTLED], WATCH_NOTHING, LOOSE_TOLERANCE, _most_steps(conditions))
+        search.newton(rows[outcomes[rows] == UNSETTLED], search.states.copy(), False, True)
     outcomes[outcomes == UPSTREAM] = ROOT
 
 
