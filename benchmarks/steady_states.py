@@ -23,6 +23,7 @@ BOX = [0.15, 0.5, 0.7], [0.65, 2, 2.2]  # Of the inflow J, the rate ox and the t
 # For each length of the chain: the conditions in crnfast's batches without and with stability, and a peer's.
 SIZES = {8: (20_000, 2_000, 200), 32: (4_000, 400, 50), 128: (1_000, 96, 7)}
 PUBLISHED = {"multistate": 1024, "multisite2": 128, "egfr_net": 16}
+MOST_PEER_SPECIES = 200
 AGREEMENT = 1e-5
 
 # Given parameters and a start, gives the seconds of the solve alone and the state, which is None on failure.
@@ -37,7 +38,8 @@ def report(files: dict[Model, Path]) -> None:
         "peer's figure is the median of its solve call alone, and crnfast's includes setting the condition "
         "and reading the state. Without stability, crnfast has `require_stable=False` and meets "
         "libroadrunner (NLEQ2, moiety analysis). With it, crnfast has its defaults and meets COPASI with "
-        "its stability analysis.",
+        "its stability analysis. "
+        f"The peers are left out above {MOST_PEER_SPECIES} species, where they take too long.",
     )
     table.columns(
         "model", "stability", "crnfast, one", "crnfast, batch", "peer", "speed-up, one", "in a batch"
@@ -68,6 +70,11 @@ def compare(
             min(timed(partial(solve, single)) for _ in range(2 if stable else 5)) for single in singles
         )
 
+        cells = [label, "yes" if stable else "no", table.figure(1e6 * alone), table.figure(1e6 * in_batch)]
+        if len(network.species) > MOST_PEER_SPECIES:
+            table.row(*cells, "", "", "")
+            continue
+
         peer, seconds, n_right = load(sbml), [], 0
         names = [f"s{i}" for i in range(len(network.species))]
         for single, state in zip(singles, states, strict=False):
@@ -85,8 +92,7 @@ def compare(
             ratios = [
                 f"{ratio} (peer wrong in {len(singles) - n_right} of {len(singles)})" for ratio in ratios
             ]
-        figures = [table.figure(1e6 * each) for each in (alone, in_batch, theirs)]
-        table.row(label, "yes" if stable else "no", *figures, *ratios)
+        table.row(*cells, table.figure(1e6 * theirs), *ratios)
 
 
 def solved(network: cf.Network, stable: bool, parameters: dict) -> np.ndarray:

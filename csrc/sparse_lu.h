@@ -25,7 +25,7 @@ typedef struct {
     double *row;    /* Scratch for n values, which must be zero at first. */
     double *sweep;  /* Scratch for n values. */
     double sign[CRN_WIDE];        /* Of the determinant. */
-    double n_negative[CRN_WIDE];  /* The negative pivots in shifted rows, less those in the others. */
+    double n_negative[CRN_WIDE];  /* Of pivots in shifted rows, less n for each in the others. */
     double least_entry[CRN_WIDE]; /* On the shifted diagonal. */
     double nudged[CRN_WIDE];      /* 1 if there are nudges, else 0. */
 } crn_lu;

@@ -15,7 +15,7 @@ from crnfast.io import load
 from crnfast.model import Network
 from crnfast.rules import as_network
 from crnfast.tables import printable, write_table
-from crnfast.tables.layout import unnamed
+from crnfast.tables.layout import is_numeric, unnamed
 from crnfast.tables.reading import read_table
 
 LABELS = ("condition", "name", "label", "id", unnamed(0))
@@ -96,8 +96,8 @@ def _read_conditions(path: str, network: Network, overrides: dict[str, dict[str,
     table = read_table(path, {}, others=str)
     labels, n_set = [], 0
     for heading in table.headings:
-        if (target := _target(path, heading, network)) is None:
-            texts, codes = table.labels[heading]
+        texts, codes = table.labels[heading]
+        if (target := _target(path, heading, any(map(is_numeric, texts)), network)) is None:
             labels.append(("condition" if heading == unnamed(0) else heading, np.array(texts, object)[codes]))
             continue
         side, name = target
@@ -113,7 +113,7 @@ def _read_conditions(path: str, network: Network, overrides: dict[str, dict[str,
     return labels
 
 
-def _target(path: str, heading: str, network: Network) -> tuple[str, str] | None:
+def _target(path: str, heading: str, has_numbers: bool, network: Network) -> tuple[str, str] | None:
     """The argument and the name that a column sets, or None for a column of labels."""
     if heading in network.parameters:
         return "parameters", heading
@@ -122,7 +122,7 @@ def _target(path: str, heading: str, network: Network) -> tuple[str, str] | None
     prefix, _, rest = heading.partition(" ")
     if prefix in PREFIXES and rest and prefix not in network.species:
         return PREFIXES[prefix], rest.strip()
-    if heading.lower() in LABELS and heading not in network.observables:
+    if (heading.lower() in LABELS or not has_numbers) and heading not in network.observables:
         return None
     try:
         network.output_tape([heading])

@@ -75,8 +75,8 @@ CRN_INLINE void begin(int width, crn_steady *self, course *path)
     }
 }
 
-/* A negative pivot means that some species, taken by themselves, have a growing mode, unless one of a
- * conservation law takes it back. A mode that would need thousands of steps to show can wait. */
+/* A negative pivot means that some species, taken by themselves, have a growing mode, unless a conservation
+ * law's is negative too: then only the determinant tells. A mode that needs thousands of steps to show can wait. */
 CRN_INLINE void find_amplifiers(int width, crn_steady *self, const double *shift, double *restrict is_restless)
 {
     crn_per_lane slight;

@@ -82,6 +82,7 @@ CRN_INLINE void factor(int width, const crn_lu_pattern *pattern, const double *m
             EACH_LANE row[AT(j)] = matrix[AT(given)];
         }
         const double shifted = pattern->shifted[pattern->order[i]];
+        const double count = shifted ? 0.5 : -0.5 * pattern->n;
         EACH_LANE entry[lane] = row[AT(i)] += shifted * shift[lane];
 
         const ptrdiff_t diagonal = pattern->diagonal[i];
@@ -102,7 +103,7 @@ CRN_INLINE void factor(int width, const crn_lu_pattern *pattern, const double *m
             nudge(width, pattern, i, matrix, entry, self);
         EACH_LANE {
             const double side = copysign(1, row[AT(i)]);
-            sign[lane] *= side, n_negative[lane] += (shifted - 0.5) * (1 - side);
+            sign[lane] *= side, n_negative[lane] += count * (1 - side);
             least[lane] = smaller(least[lane], entry[lane]);
             values[AT(diagonal)] = 1 / row[AT(i)], row[AT(i)] = 0;
         }

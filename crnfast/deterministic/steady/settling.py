@@ -23,16 +23,18 @@ from crnfast.model.definition import Floats
 from crnfast.model.kinetics import owners
 from crnfast.model.values import Values
 
-RTOL = 1e-10
-ATOL = 1e-15  # Of a species' initial amount, or of the least one that is not zero.
+RTOL, RTOL_IF_HUGE = 1e-10, 1e-7
+ATOL = 1e-5  # Times the relative tolerance and a species' initial amount, or the least that is not zero.
 N_SAMPLES = 128
 FEWEST_STEPS, MOST_STEPS, MOST_WORK = 20_000, 400_000, 3e8
 # Amounts and times this many times the first ones are taken for infinite.
 ENDLESS = 1e60
 # Rates that balance to rounding error at amounts this many times the first ones have only saturated.
 HUGE = 1e10
-# Relative ranges over a window: for a root close by to be the destination, and for a state to be final.
-QUIET, STILL = 1e-3, 1e-8
+# Ranges over a window: of an amount, for a root close by to be the destination, and in tolerances, for the
+# state to be final.
+QUIET, STILL = 1e-3, 100
+STILL_WINDOWS = 3
 # In a continuum of steady states, growth at this share of the fastest rate may pass for none.
 SLIGHT = 1e-11
 # How long to wait at an unstable root, in e-foldings. It would take 30 for rounding error to choose a side.
@@ -67,9 +69,15 @@ class Settling:
         self._rate = self._fastest_rate(x) or 1.0
         amounts = abs(x[x != 0]) if x.any() else np.array([self.residual / self._rate or 1.0])
         self._scale = float(amounts.max())
-        self._atol = ATOL * np.nan_to_num(np.where(x != 0, abs(x), amounts.min()), nan=1, posinf=1)
+        self._rtol = RTOL_IF_HUGE if system.is_huge else RTOL
+        self._atol = (
+            ATOL * self._rtol * np.nan_to_num(np.where(x != 0, abs(x), amounts.min()), nan=1, posinf=1)
+        )
         self._peak = abs(x)
-        self._span = self._longest_span = 1 / self._rate
+        # In each window the integrator learns afresh which linear algebra suits. A huge system pays dearly
+        # for that, so its first window is very long, and stands for several.
+        self._is_huge = system.is_huge
+        self._span = self._longest_span = (1e10 if system.is_huge else 1) / self._rate
 
     @property
     def iterations(self) -> int:
@@ -101,6 +109,7 @@ class Settling:
             if self._peak.max() > ENDLESS * max(self._scale, 1):
                 return DIVERGING
             self._longest_span = self._span * (2 if n_steps > BUSY_STEPS / 4 else 5)
+            samples = samples[1:] if self._is_huge else samples
             if (np.ptp(samples, axis=0) <= QUIET * self._weights()).all():
                 outcome = self._judge_rest(samples)
             else:
@@ -116,18 +125,25 @@ class Settling:
         times = time + np.linspace(0, self._span, N_SAMPLES)
         steps_left = self._most_steps - self._n_steps
         return advance(
-            self._network, self._values, self.state, times, rtol=RTOL, atol=self._atol, max_steps=steps_left
+            self._network,
+            self._values,
+            self.state,
+            times,
+            rtol=self._rtol,
+            atol=self._atol,
+            max_steps=steps_left,
         )
 
     def _judge_rest(self, samples: Floats) -> int | None:
-        is_still = (np.ptp(samples, axis=0) <= STILL * abs(self.state) + 100 * self._atol).all()
-        self._n_still = self._n_still + 1 if is_still and self._is_balanced() else 0
+        is_still = (np.ptp(samples, axis=0) <= STILL * (self._rtol * abs(self.state) + self._atol)).all()
+        was_still, worth = self._n_still > 0, STILL_WINDOWS if self._is_huge else 1
+        self._n_still = self._n_still + worth if is_still and self._is_balanced() else 0
         if self._is_negative(self.state).any():
-            return NEGATIVE if self._n_still >= 3 else None
+            return NEGATIVE if self._n_still >= STILL_WINDOWS else None
         # Newton's method would do no better from a state that has not moved.
-        root = self._root_from(self.state) if self._n_still < 2 or self._waited else None
+        root = None if was_still and self._n_still and not self._waited else self._root_from(self.state)
         if root is None or not (abs(root - self.state) <= QUIET * self._weights()).all():
-            if self._n_still < 3:
+            if self._n_still < STILL_WINDOWS:
                 return None
             # One of a continuum of steady states, which only the path can tell apart.
             if self.state.max() > HUGE * max(self._scale, 1):
@@ -195,13 +211,13 @@ class Settling:
         return weights
 
     def _is_negative(self, x: Floats) -> np.ndarray:
-        is_negative: np.ndarray = x < -(1e3 * self._atol + 10 * RTOL * self._peak)
+        is_negative: np.ndarray = x < -(1e3 * self._atol + 10 * self._rtol * self._peak)
         return is_negative
 
     def _is_balanced(self) -> bool:
         """Whether errors within the tolerances could account for the rates of change."""
         kernel, changes = self._network.jacobian_kernel, self._network.kinetics.stoichiometry
-        n, slack = len(self.state), STILL * abs(self.state) + 1e3 * self._atol
+        n, slack = len(self.state), STILL * self._rtol * abs(self.state) + 1e3 * self._atol
         slopes = abs(self._entries(self.state)) * slack[owners(kernel.column_start)]
         terms = abs(changes.weight * self._fluxes(self.state)[changes.index])
         room = np.bincount(kernel.rows, slopes, n) + 1e-14 * np.bincount(owners(changes.start), terms, n)

@@ -30,8 +30,8 @@ from crnfast.model.values import Values
 # Continuation's tolerance for a calm path, and those that it tries in turn where that ends in doubt.
 ROUGH_TOLERANCE, FINE_TOLERANCES = 2e-2, (1e-4, 1e-6)
 LOOSE_TOLERANCE = 0.3
-# Continuation factors at every step, and the integrator seldom or never, so it takes over from these sizes.
-MOST_FACTOR_WORK, MOST_FINE_FACTOR_WORK = 3e7, 3e4
+# Continuation factors at every step and the integrator seldom, so past this it is the cheaper for fine steps.
+MOST_FINE_FACTOR_WORK = 3e4
 
 
 class Findings(NamedTuple):
@@ -89,7 +89,7 @@ def _find_destinations(conditions: Conditions, search: Search, rows: Ints) -> bo
         # A stable root of linear equations attracts every state.
         search.newton(rows, None, True)
         rows = rows[outcomes[rows] != STABLE]
-    elif system.factor_work > MOST_FACTOR_WORK:
+    elif system.is_huge:
         outcomes[rows] = INVALID  # So that their values are checked.
         return False
     if not search.follow(rows, WATCH_CALM, ROUGH_TOLERANCE, _most_steps(conditions)):
@@ -110,16 +110,18 @@ def _find_any_roots(conditions: Conditions, search: Search, rows: Ints) -> None:
     outcomes = search.outcomes
     upstream = rows[outcomes[rows] == UPSTREAM]
     roots, residuals = search.states[upstream], search.residuals[upstream]
-    if is_affordable := conditions.system.factor_work <= MOST_FACTOR_WORK:
+    if not conditions.system.is_huge:
         search.follow(rows, WATCH_NOTHING, ROUGH_TOLERANCE, _most_steps(conditions))
     is_best = outcomes[upstream] != ROOT
     upstream = upstream[is_best]
     search.states[upstream], search.residuals[upstream] = roots[is_best], residuals[is_best]
     outcomes[upstream] = ROOT
-    if is_affordable:
+    if not conditions.system.is_huge:
         # Steps too long to follow an oscillation damp it.
         search.newton(rows[outcomes[rows] == UNSETTLED], search.states.copy())
-        search.follow(rows[outcomes[rows] == UNSETTLED], WATCH_NOTHING, LOOSE_TOLERANCE, _most_steps(conditions))
+        search.follow(
+            rows[outcomes[rows] == UNSETTLED], WATCH_NOTHING, LOOSE_TOLERANCE, _most_steps(conditions)
+        )
         search.newton(rows[outcomes[rows] == UNSETTLED], search.states.copy(), False, True)
     outcomes[outcomes == UPSTREAM] = ROOT
 

@@ -14,6 +14,9 @@ from crnfast.model.definition import Floats, Ints
 from crnfast.model.kinetics import owners
 from crnfast.results.outputs import outputs_of
 
+# Past this many operations for a factorisation, continuation is dearer than the integrator, which needs none.
+HUGE_WORK = 3e7
+
 _systems: "WeakKeyDictionary[Network, System]" = WeakKeyDictionary()
 
 
@@ -69,6 +72,7 @@ class System:
         self.equations = Equations(kinetics, jacobian, balances, totals, assembly, pattern, diagonal)
         self.n_species = n
         self.factor_work = pattern.work
+        self.is_huge = pattern.work > HUGE_WORK
         self.evaluation_work = len(term) + n_reactions + jacobian.n_scratch + n + 1
         reactants = network.arrays.reactant_species
         orders = np.bincount(owners(network.arrays.reactant_start)[~is_fixed[reactants]])
