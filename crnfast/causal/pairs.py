@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 
 from crnfast.causal.gathering import gather, walk_all
 from crnfast.causal.pair_counters import MOST_KEYS, pair_counter
-from crnfast.causal.plan import Part, total_windows, widest
+from crnfast.causal.plan import Part, widest
 from crnfast.trace import Trace
 from crnfast.trace._key_table import KeyTable
 from crnfast.trace.counters import Counted, Counts, merged
 from crnfast.trace.counting import count_keys
+from crnfast.trace.forecast import require_room_for_keys
 from crnfast.trace.keys import Keys, choose_coding
 from crnfast.trace.stores import Events
-from crnfast.trace.walk import Piece
+from crnfast.trace.walk import Piece, total_windows
 
 Integers = NDArray[np.int64]
 
@@ -95,6 +96,8 @@ def count_pairs(traces: Sequence[Trace], parts: tuple[Part, Part], stride: int, 
     is_sequence = all(part.view == "sequence" for part in parts)
     most_codes = 2**63 - 1 if is_sequence else min(FEW_CODES, n_windows // WINDOWS_PER_CODE)
     if later.offset > earlier.length or len(traces) > 1 or not whole.n_codes or whole.n_codes > most_codes:
+        for coding in {part.coding(n_types) for part in parts}:
+            require_room_for_keys(traces, coding, stride)
         pieces = walk_all(traces, length, stride, "counting pairs")
         return gather(lambda: PairCounter(parts, n_types, n_windows), pieces, threads).result()
 

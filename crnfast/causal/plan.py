@@ -13,7 +13,7 @@ from crnfast.tables import printable
 from crnfast.trace import Trace
 from crnfast.trace.histogram import common_names, counted
 from crnfast.trace.keys import Coding, View, checked_view, choose_coding
-from crnfast.trace.walk import LONGEST_WINDOW, Piece, Stride, checked_stride, count_windows
+from crnfast.trace.walk import LONGEST_WINDOW, Piece, Stride, checked_stride, total_windows
 
 Direction = Literal["causal", "anti-causal", "anticausal"]
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
@@ -147,10 +147,6 @@ def checked_lengths(name: str, given: int | Iterable[int], most: int) -> tuple[i
 def widest(traces: Sequence[Trace]) -> Trace:
     """The trace that names all the event types."""
     return max(traces, key=lambda trace: trace.n_types)
-
-
-def total_windows(traces: Sequence[Trace], length: int, stride: int) -> int:
-    return sum(count_windows(len(trace), length, stride) for trace in traces)
 
 
 def no_windows(traces: Sequence[Trace], length: int) -> str:

@@ -22,7 +22,6 @@ from crnfast.causal.plan import (
     checked_traces,
     is_causal,
     no_windows,
-    total_windows,
     widest,
 )
 from crnfast.errors import ArgumentTypeError
@@ -36,7 +35,7 @@ from crnfast.trace.naming import NameIndex
 from crnfast.trace.sums import Sum
 from crnfast.trace.tabular import Tabular
 from crnfast.trace.threads import checked_threads
-from crnfast.trace.walk import Stride, checked_stride
+from crnfast.trace.walk import Stride, checked_stride, total_windows
 
 PRINTED_PAIRS = 10
 PAIRS_AT_ONCE = 4096

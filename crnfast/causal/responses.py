@@ -15,10 +15,10 @@ from crnfast.causal.marks import (
     TableMarks,
     as_response,
 )
-from crnfast.causal.plan import Plan, total_windows
+from crnfast.causal.plan import Plan
 from crnfast.causal.shuffling import Shuffler
 from crnfast.trace.stores import BATCH_EVENTS
-from crnfast.trace.walk import Batched, Piece, count_windows
+from crnfast.trace.walk import Batched, Piece, count_windows, total_windows
 
 Reals = NDArray[np.float64]
 # Plans that differ only in their lengths and strides: by the query's length, then by the response's.

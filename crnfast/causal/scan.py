@@ -19,10 +19,12 @@ from crnfast.causal.marks import (
     TableMarks,
     as_response,
 )
-from crnfast.causal.plan import Part, Plan, total_windows
+from crnfast.causal.plan import Part, Plan
 from crnfast.errors import TooLargeError
 from crnfast.trace.counting import suits_grouping_at_once
-from crnfast.trace.walk import Piece, count_windows
+from crnfast.trace.forecast import require_room_for_keys
+from crnfast.trace.keys import Coding
+from crnfast.trace.walk import Piece, count_windows, total_windows
 
 
 class Findings(NamedTuple):
@@ -120,6 +122,9 @@ class MarkedResponses:
 
 
 def scan(plan: Plan) -> Findings:
+    for coding in {part.coding(plan.widest.n_types) for part in (plan.query, plan.response)}:
+        if not _suits_grouping(plan, coding):
+            require_room_for_keys(plan.traces, coding, plan.stride)
     new_selector, may_share = _selectors(plan)
     threads = plan.threads if may_share else 1
     return gather(lambda: Scan(plan, new_selector()), _pieces(plan, "querying"), threads).result()
@@ -151,10 +156,14 @@ def _selectors(plan: Plan) -> tuple[Callable[[], Test], bool]:
 
 def _keeper(plan: Plan, part: Part) -> TableMarks | GroupedMarks:
     coding = part.coding(plan.widest.n_types)
-    if len(plan.traces) == plan.stride == 1 and suits_grouping_at_once(plan.widest, coding, 1):
+    if _suits_grouping(plan, coding):
         with suppress(TooLargeError):  # A table may still fit.
             return GroupedMarks(plan.widest.events, coding)
     return TableMarks(coding, total_windows(plan.traces, part.length, plan.stride))
+
+
+def _suits_grouping(plan: Plan, coding: Coding) -> bool:
+    return len(plan.traces) == plan.stride == 1 and suits_grouping_at_once(plan.widest, coding, 1)
 
 
 def _among_all(piece: Piece, part: Part) -> slice:

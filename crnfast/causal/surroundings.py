@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from crnfast.causal import gathering
 from crnfast.causal._surroundings import add_surroundings
 from crnfast.causal.gathering import gather, walk_all
-from crnfast.causal.plan import total_windows
 from crnfast.trace import Trace
 from crnfast.trace.stores import BATCH_EVENTS, Events
-from crnfast.trace.walk import Piece, count_windows
+from crnfast.trace.walk import Piece, count_windows, total_windows
 
 Reals = NDArray[np.float64]
 Integers = NDArray[np.int64]

@@ -11,6 +11,7 @@ from crnfast.trace._counts import add_counts
 from crnfast.trace._key_table import KeyTable
 from crnfast.trace._partitions import MOST_EVENTS, Partitions
 from crnfast.trace.counters import Counted, Counter, merged, new_counter, suits_bytes
+from crnfast.trace.forecast import require_room_for_keys
 from crnfast.trace.keys import Coding
 from crnfast.trace.stores import BATCH_EVENTS, Events
 from crnfast.trace.threads import SPAN_EVENTS, default_threads, walk_in_threads
@@ -60,6 +61,8 @@ def count_keys(trace: Walkable, coding: Coding, stride: int, threads: int | None
     if not in_bytes and suits_grouping_at_once(trace, coding, stride):
         with suppress(TooLargeError):  # A table may still fit.
             return Partitions(trace.events, coding, stride).count()
+    if not in_bytes:
+        require_room_for_keys([trace], coding, stride)
     counter = new_counter(coding, stride, n_windows)
     n_first = max(1, EVENTS_BEFORE_THREADS // stride) * stride
     rest = trace[n_first:]

@@ -1,6 +1,6 @@
 """The walk over a trace's windows that underlies every window statistic."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -56,6 +56,10 @@ def checked_stride(stride: Stride, length: int) -> int:
 
 def count_windows(n_events: int, length: int, stride: int) -> int:
     return max(0, (n_events - length) // stride + 1)
+
+
+def total_windows(traces: Sequence[Batched], length: int, stride: int) -> int:
+    return sum(count_windows(len(trace), length, stride) for trace in traces)
 
 
 def walk(trace: Batched, length: int, stride: int, piece_events: int = PIECE_EVENTS) -> Iterator[Piece]:
