@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from sklearn.linear_model import lars_path_gram
+from scipy.optimize import nnls
 
 import crnfast as cf
 
@@ -25,7 +25,7 @@ EQUATIONS = [
 ]
 TRUE = (0, 1, 2, 3)
 TIMES = np.linspace(0, 1, 20)
-N_EXPERIMENTS, N_SEEDS = 50, 20
+N_EXPERIMENTS, N_SEEDS = 50, 15
 TRACE_EVENTS = 1_000_000
 
 
@@ -93,8 +93,9 @@ def report_recovery() -> None:
     table.heading(
         "Recovering a network from time series",
         f"Of {N_SEEDS} data sets, those in which exactly the four true reactions are selected. Each has 50 "
-        "exact runs from 1,000 A0,\nread at 20 times with normal errors. The lasso is scikit-learn's, "
-        "nonnegative, on the same data: it regresses each run's\ncourses on the integral of A0 times each "
+        "exact runs from 1,000 A0,\nread at 20 times with normal errors. The lasso is "
+        "nonnegative and solved exactly, on the same data: it regresses each run's\ncourses on the "
+        "integral of A0 times each "
         "candidate's vector, with columns of unit length. It ranks candidates by their\nmedian rate over the "
         "runs, and is told to keep four, at whichever of 12 penalties recovers the most. The last\ncolumn is "
         "the share of true rate constants within 1.96 standard errors.",
@@ -107,7 +108,7 @@ def report_recovery() -> None:
         initial={"A0": 1000},
         species=SPECIES,
     )
-    for m, error in [(5, 0), (9, 0), (9, 10), (9, 30), (9, 100), (20, 10)]:
+    for m, error in [(5, 0), (9, 0), (9, 10), (9, 30), (9, 60), (9, 100), (20, 10)]:
         right, misled, lasso, covered = 0, 0, 0, []
         for seed in range(N_SEEDS):
             random = np.random.default_rng(seed)
@@ -121,10 +122,19 @@ def report_recovery() -> None:
                 EQUATIONS[:m], values, times=TIMES, species=SPECIES, bootstrap=20
             )
             if is_right := fit.fits["A0"].selected == TRUE:
-                covered.append(np.mean(np.abs(fit.rates - rates) < 1.96 * fit.standard_errors))
+                covered.append(
+                    np.mean((np.abs(fit.rates - rates) < 1.96 * fit.standard_errors)[~np.isnan(fit.rates)])
+                )
             right, misled = right + is_right, misled + (fit.confident and not is_right)
             lasso += lasso_recovers(values, VECTORS[:m])
-        table.row(str(m), str(error), str(right), str(misled), str(np.max(lasso)), f"{np.mean(covered):.1%}")
+        table.row(
+            str(m),
+            str(error),
+            str(right),
+            str(misled),
+            str(np.max(lasso)),
+            f"{np.mean(covered):.1%}" if covered else "",
+        )
 
 
 def lasso_recovers(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -135,11 +145,8 @@ def lasso_recovers(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         integrals = np.cumsum([0, *(np.diff(TIMES) * (courses[1:, 0] + courses[:-1, 0]) / 2)])
         integrals -= integrals.mean()
         slopes = integrals @ courses / (integrals @ integrals)
-        knots, _, path = lars_path_gram(
-            columns @ slopes, columns @ columns.T, n_samples=1, method="lasso", positive=True, alpha_min=1e-6
-        )
-        rates.append(
-            [np.interp(penalties * knots[0], knots[::-1], row[::-1]) for row in path] / lengths[:, None]
-        )
+        # One more row, as faint as its target is far, adds the penalty times the sum to the squares.
+        rows, most = np.vstack([columns.T, np.full(len(columns), 1e-4)]), (columns @ slopes).max()
+        rates.append([nnls(rows, np.append(slopes, -1e4 * most * each))[0] / lengths for each in penalties])
     medians = np.median(rates, axis=0)
-    return medians[:4].min(axis=0) > medians[4:].max(axis=0)
+    return medians[:, :4].min(axis=1) > medians[:, 4:].max(axis=1)

@@ -15,6 +15,7 @@ UNDECIDED = 0.1  # The farthest that an inclusion probability may be from both 0
 FEW = 0.05  # The greatest share of the points that may be outliers.
 FAR = 0.1  # The greatest sine of the angle between the typical point and the span.
 NOISY = 0.3  # The greatest ratio of the typical point's noise to its length.
+UNSEEN = 0.5  # The greatest standard error of an omitted reaction's rate, over the typical selected one.
 THIN = 0.025  # The least spread of the unit rate constants in any direction, if the noise is unknown.
 FALSE_ALARM = 0.01  # The chance that a true cone seems partly empty.
 EMPTY = 0.1  # The greatest share of the selected cone that an edge may cut off from the points.
@@ -24,6 +25,7 @@ def doubts(fit: ReactionFit, given: Given, solved: Solved | None) -> Iterator[st
     if solved is None:
         return
     yield from _of_the_data(fit, given, solved)
+    yield from _of_the_rank(fit, given, solved)
     yield from _of_the_selection(fit, solved) or [
         doubt for check in (_of_its_rivals, _of_its_inside, _of_its_shape) for doubt in check(fit, solved)
     ]
@@ -56,6 +58,20 @@ def _of_the_data(fit: ReactionFit, given: Given, solved: Solved) -> Iterator[str
         distance = np.median(np.linalg.norm(rows - rows @ cones.projection @ cones.embedding, axis=1))
         if covariances is None and distance > FAR:
             yield f"the points lie a median {distance:.0%} of their length from the span of rank {fit.rank}"
+
+
+def _of_the_rank(fit: ReactionFit, given: Given, solved: Solved) -> Iterator[str]:
+    """A lower rank says little if the noise could hide a reaction as fast as those that were found."""
+    if solved.flats is None or given.points.covariances is None or not fit.selected:
+        return
+    whitening, chosen = given.points.whitening(), given.vectors[list(fit.selected)]
+    others = np.array([group[0] for group in given.groups])[~solved.flats.members[0]]
+    design, rest = whitening @ chosen.T, whitening @ given.vectors[others].T
+    solver = np.linalg.pinv(design)
+    rate = np.median(np.abs(solver @ whitening @ given.points.rows[:, :, None]))
+    precisions = np.median(np.linalg.norm(rest - design @ solver @ rest, axis=1), axis=0)
+    if len(unseen := others[precisions * rate * UNSEEN < 1]):
+        yield f"noise could hide {fit.describe(unseen[:4])} at over {UNSEEN:.0%} of the selected rates"
 
 
 def _of_the_selection(fit: ReactionFit, solved: Solved) -> list[str]:

@@ -15,7 +15,7 @@ from crnfast.inference.cones import Cones, Indices, Table, log_gamma_constant, m
 from crnfast.model.definition import Floats
 
 # Gauss nodes along each edge of a simplex, by rank: for fitting, and for the figures that are reported.
-ROUGH = {1: 1, 2: 32, 3: 16, 4: 8, 5: 7, 6: 7}
+ROUGH = {1: 1, 2: 32, 3: 16, 4: 7, 5: 7, 6: 7}
 FINE = {1: 1, 2: 256, 3: 128, 4: 56, 5: 16, 6: 9}
 MAX_BLOCK_RANK = 8
 MOST_BLOCKS = 20_000

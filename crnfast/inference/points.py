@@ -42,12 +42,17 @@ class Points(NamedTuple):
         covariances = None if self.covariances is None else self.covariances / squares[:, None, None]
         return Points(self.rows / np.sqrt(squares)[:, None], covariances)
 
+    def whitening(self) -> Floats:
+        """For each point, a matrix that makes its noise standard."""
+        assert self.covariances is not None
+        floor = LEAST_VARIANCE * np.eye(self.rows.shape[1])
+        return np.linalg.inv(np.linalg.cholesky(self.covariances + floor)).astype(float)
+
     def within(self, cones: Cones) -> "Points":
         """The nearest points of the cones' span, in its coordinates. With noise, the likeliest."""
         if self.covariances is None:
             return self.times(cones.projection).scaled()
-        floor = LEAST_VARIANCE * np.eye(self.rows.shape[1])
-        whitening = np.linalg.inv(np.linalg.cholesky(self.covariances + floor))
+        whitening = self.whitening()
         solver = np.linalg.pinv(whitening @ cones.embedding.T)
         rows = (solver @ whitening @ self.rows[:, :, None])[:, :, 0]
         return Points(rows, solver @ solver.mT).scaled()

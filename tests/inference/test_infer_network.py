@@ -149,6 +149,11 @@ def test_a_broken_assumption_is_reported(model, candidates, words):
     assert not fit.confident and words in fit.summary() and "in doubt" in repr(fit)
 
 
+def test_noise_that_hides_a_reaction_is_reported():
+    fit = infer_network(equations(9), **measured(ONE_SOURCE, 1, sd=100)[1])
+    assert len(fit.reactions) < 4 and "noise could hide" in fit.summary()
+
+
 def test_experiments_with_the_same_rates_identify_nothing():
     runs = cf.ensemble(ONE_SOURCE, runs=50, times=TIMES, parameters={"k1": 1.5}, seed=1)
     fit = infer_network(equations(9), runs, bootstrap=20)
