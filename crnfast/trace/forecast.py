@@ -16,7 +16,7 @@ from crnfast.trace.stores import BATCH_EVENTS
 from crnfast.trace.walk import Batched, Piece, total_windows, walk
 
 # A sample of n windows can tell up to about n^2 / 20 keys.
-SAMPLED_WINDOWS, SAMPLED_EVENTS, LARGEST_SHARE = 1 << 19, 1 << 26, 0.1
+SAMPLED_WINDOWS, SAMPLED_EVENTS, LARGEST_SHARE = 1 << 19, 1 << 25, 0.1
 STANDARD_ERRORS = 3
 
 
