@@ -13,6 +13,7 @@ from .embedding import get_include as get_include
 from .errors import Error as Error
 from .io import load as load
 from .io import write_net as write_net
+from .io import write_sbml as write_sbml
 from .model import Event as Event
 from .model import Network as Network
 from .model import Reaction as Reaction

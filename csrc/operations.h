@@ -59,6 +59,7 @@ typedef struct {
     X(asinh, 1, asinh(a), crn_monotonic(asinh, a)) \
     X(acosh, 1, acosh(a), crn_monotonic(acosh, a)) \
     X(atanh, 1, atanh(a), crn_monotonic(atanh, a)) \
+    X(factorial, 1, crn_factorial(a), crn_ends(crn_factorial, a)) \
     X(mratio, 3, crn_kummer_ratio(a, b, c), crn_kummer_bounds(a, b, c))
 
 #define CRN_UNKNOWN ((crn_interval){NAN, NAN})
@@ -90,6 +91,15 @@ static inline double crn_pow(double a, double b)
 static inline double crn_sign(double a) { return isnan(a) ? a : (a > 0) - (a < 0); }
 static inline double crn_round_half_up(double a) { return floor(a + 0.5); }
 static inline double crn_not(double a) { return isnan(a) ? a : a == 0; }
+
+/* Of the whole part. It overflows from 171 on. */
+static inline double crn_factorial(double a)
+{
+    double product = a >= 0 ? 1 : NAN;
+    for (int k = 2; k <= a && k <= 171; k++)
+        product *= k;
+    return product;
+}
 
 /* A false operand settles the answer, so that `B > 0 and A / B > 2` is false at A = B = 0. */
 static inline double crn_and(double a, double b) { return a == 0 || b == 0 ? 0 : isunordered(a, b) ? NAN : 1; }

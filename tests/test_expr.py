@@ -57,6 +57,7 @@ def truth(condition, *operands):
 
 
 PLAIN = {
+    "factorial": lambda a: NAN if not a >= 0 else INF if a >= 171 else float(math.factorial(int(a))),
     "pow": np.power,
     "negate": np.negative,
     "min": np.minimum,

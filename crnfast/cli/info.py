@@ -28,7 +28,7 @@ TABLES = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a model (.bngl or .net) or a trace")
+    parser.add_argument("file", metavar="FILE", help="a model (.bngl, .net, SBML or Antimony) or a trace")
     tables = parser.add_mutually_exclusive_group()
     for name, summary in TABLES.items():
         tables.add_argument(f"--{name}", dest="table", action="store_const", const=name, help=summary)
@@ -163,7 +163,7 @@ def _species(model: Network) -> dict[str, Column]:
     fixed = set(model.fixed)
     return {
         **_identities(model.species),
-        "initial": model.values().initial,
+        "initial": np.array(list(model.initial.values())),
         "fixed": ["yes" if name in fixed else "no" for name in model.species],
     }
 

@@ -26,7 +26,7 @@ ENDINGS = {
     "stop_when": "the stop condition holds",
     "exhausted": "no reaction can fire",
 }
-SHARED_OPTIONS = ("t_end", "times", "n_points", "t_start", "seed")
+SHARED_OPTIONS = ("t_end", "times", "n_points", "t_start", "seed", "amounts")
 STOCHASTIC_OPTIONS = ("max_events", "stop_when", "rounding")
 ODE_OPTIONS = ("rtol", "atol")
 SINGLE_RUN_OPTIONS = ("run", "trace", "trace_from")
@@ -35,7 +35,7 @@ MOST_ERRORS_SHOWN = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a BioNetGen .bngl or .net file")
+    parser.add_argument("model", help="a .bngl, .net, SBML or Antimony file")
     end = parser.add_argument_group("when to end (give at least one)")
     end.add_argument("--t-end", type=float, metavar="T")
     end.add_argument("--max-events", type=whole, metavar="N")
@@ -51,9 +51,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="NAME",
-        help="default: the observables, or the species if there are none",
+        help="default: the observables, and the species if there are none or the model is SBML",
     )
     table.add_argument("--species", action="store_true", help="add a column for every species")
+    units = table.add_mutually_exclusive_group()
+    for name, value in (("amounts", True), ("concentrations", False)):
+        units.add_argument(
+            f"--{name}", dest="amounts", action="store_const", const=value, help=f"SBML species as {name}"
+        )
     table.add_argument(
         "-o", "--output", metavar="FILE", help="a .csv or .tsv file (default: standard output)"
     )
@@ -101,6 +106,8 @@ def run(args: argparse.Namespace) -> None:
     if args.scale is not None:
         model = model.scaled(args.scale)
     outputs = args.outputs or list(model.observables)
+    if model.definition.placements and not args.outputs:
+        outputs = [*model.species, *outputs]
     if args.species or not outputs:
         outputs = [*outputs, *model.species]
     options = {name: getattr(args, name) for name in SHARED_OPTIONS}

@@ -43,6 +43,7 @@ def integrate(
     start: Startable | Start | None = None,
     t_start: float | None = None,
     outputs: Sequence[str] | None = None,
+    amounts: bool | None = None,
 ) -> Result:
     """Solves the rate equations of `model`, stiff or not, with the BDF method of CVODE.
 
@@ -61,6 +62,8 @@ def integrate(
         t_start: The time to start at; by default 0, or where `start` ended.
         outputs: The species, observables or expressions to sample; by default all species and observables,
             or a `RuleModel`'s observables.
+        amounts: True or False to report an SBML model's species as amounts or as concentrations. By default
+            each is what its name means in the model.
     """
     network = as_network(model)
     if t_end is None and times is None:
@@ -72,7 +75,7 @@ def integrate(
     state, t_start, leg, _ = origin_of(start, t_start, network)
     memory, parameters = carried_over(start, t_start, network, parameters)
     values = network.values(parameters, initial, state=state)
-    columns = outputs_of(network, outputs)
+    columns = outputs_of(network, outputs, amounts)
     _, t_end, grid, *_ = checked_span(
         t_start, t_end, times, n_points, None, None, False, None, len(columns.names)
     )

@@ -1,34 +1,36 @@
-"""Reading models from files, with one module per format."""
+"""Reading and writing models, with one module per format."""
 
 from crnfast._runtime.files import AnyPath, as_path, file_errors
 from crnfast.errors import UnsupportedError
 from crnfast.io.net import read_net
 from crnfast.io.net_writer import write_net
+from crnfast.io.sbml import read_sbml
+from crnfast.io.sbml.writer import write_sbml
 from crnfast.model import Network
 from crnfast.rules import RuleModel
 
-__all__ = ["MODEL_SUFFIXES", "load", "write_net"]
+__all__ = ["MODEL_SUFFIXES", "load", "write_net", "write_sbml"]
 
-_SBML = "SBML is not supported; load a .bngl or .net file, or build a Network"
-UNSUPPORTED = {
-    ".xml": _SBML,
-    ".sbml": _SBML,
-    ".ant": "Antimony is not supported; load a .bngl or .net file, or build a Network",
-}
-READABLE = (".bngl", ".net")
-MODEL_SUFFIXES = (*READABLE, *UNSUPPORTED)
+SBML_SUFFIXES = (".xml", ".sbml")
+MODEL_SUFFIXES = (".bngl", ".net", *SBML_SUFFIXES, ".ant")
 
 
 def load(path: AnyPath) -> Network | RuleModel:
-    """A file's model: a `RuleModel` from `.bngl`, whose actions are not run, or a `Network` from `.net`."""
+    """A file's model: a `RuleModel` from `.bngl`, whose actions are not run, or else a `Network`.
+
+    Networks come from BioNetGen's `.net`, from SBML (`.xml` or `.sbml`) and from Antimony (`.ant`).
+    """
     file = as_path(path)
     suffix = file.suffix.lower()
+    if suffix in (*SBML_SUFFIXES, ".ant"):
+        return Network.from_definition(read_sbml(file))
     # Only comments hold text outside ASCII, so a byte of another encoding does no harm.
     with file_errors("read", path), file.open(encoding="utf-8-sig", errors="replace") as stream:
-        text = stream.read() if suffix in READABLE else None
+        text = stream.read() if suffix in MODEL_SUFFIXES else None
     if text is None:
-        cause = UNSUPPORTED.get(suffix, "unknown format; a model's name must end in .bngl or .net")
-        raise UnsupportedError(f"cannot load {file}: {cause}")
+        raise UnsupportedError(
+            f"cannot load {file}: unknown format; a model's name must end in one of {', '.join(MODEL_SUFFIXES)}"
+        )
     if suffix == ".bngl":
         from crnfast.io.bngl import read_bngl
 

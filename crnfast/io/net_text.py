@@ -27,6 +27,8 @@ def net_text(tree: Expression, spell: Callable[[str], str], bare: bool = True) -
         text = number_text(tree.value)
         return text if bare or text[0] != "-" else f"({text})"
     operations = (tree.operation,) if isinstance(tree, Call) else tree.operations
+    if operations[0] == "factorial":
+        raise UnsupportedError("a .net file cannot hold a factorial")
     is_call = operations[0] not in SYMBOLS and operations[0] not in FORMS
     first, *others = operands = [net_text(each, spell, is_call) for each in tree.operands]
     if is_call:

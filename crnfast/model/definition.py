@@ -1,12 +1,12 @@
 """What the builder and the readers of files hand to `Network`, and what engines get from it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast.expr import Expression
+from crnfast.expr import Chain, Expression, Name, Number, chain
 from crnfast.model._arrays import reactants_and_changes
 
 Ints: TypeAlias = NDArray[np.int32]
@@ -59,6 +59,20 @@ class EventDefinition(NamedTuple):
         return [self.trigger, *filter(None, (self.delay, self.priority)), *dict(self.assignments).values()]
 
 
+class Placement(NamedTuple):
+    """A species in a compartment. A definition's trees read what it holds, and users read what it means."""
+
+    size: Expression
+    holds_amount: bool  # Or else a concentration.
+    means_amount: bool
+
+    def reading(self, name: str, amounts: bool | None = None) -> Expression:
+        """The species' amount or concentration, or by default what its name means."""
+        if (self.means_amount if amounts is None else amounts) == self.holds_amount:
+            return Name(name)
+        return Chain(("divide" if self.holds_amount else "multiply",), (Name(name), self.size))
+
+
 class Numbering(NamedTuple):
     """Each reaction's number in its file and its rule, from which its name is made on demand."""
 
@@ -83,7 +97,7 @@ class Source(NamedTuple):
 
     path: str
     lines: Mapping[str, int]  # Of species, parameters, observables and functions.
-    reaction_lines: Ints
+    reaction_lines: Ints  # 0 where it is not known.
 
 
 class Definition(NamedTuple):
@@ -107,6 +121,14 @@ class Definition(NamedTuple):
     stands_for_rules: bool = False  # If so, results hold only the observables and traces name rules.
     events: tuple[EventDefinition, ...] = ()
     not_stochastic: str = ""  # Why it has no exact stochastic meaning, if so: the place and the cause.
+    # Makes the definition that stochastic runs take in place of this one, if they need another.
+    stochastic_form: Callable[[], "Definition"] | None = None
+    in_moles: str = ""  # Where the file declares units of amount that are not molecules.
+    original: object = None  # What its reader made of the file, where a writer needs more than the rest says.
+    placements: Mapping[str, Placement] = {}  # Of species, and of observables that stand for species.
+    starts: Mapping[str, str] = {}  # The parameter, if any, through which others read a species' first value.
+    pinned: frozenset[str] = frozenset()  # Parameters whose values are built into `terms`.
+    set_once: frozenset[str] = frozenset()  # Parameters whose past values matter, so no run may change them.
 
     def arrays(self) -> Arrays:
         is_fixed = np.zeros(len(self.species), np.bool_)
@@ -120,6 +142,19 @@ class Definition(NamedTuple):
         index = -1 if self.law_index is None else self.law_index[reaction]
         return None if index < 0 else self.laws[index]
 
+    def flux_of(self, reaction: int) -> Expression:
+        """The deterministic flux, in the model's own units even if it is scaled."""
+        law, factors = self.law_of(reaction), [self.rates[self.rate_index[reaction]]]
+        if law is not None:
+            factors = [law.expression] if factors == [Number(1.0)] else [*factors, law.expression]
+        own = slice(self.terms.start[reaction], self.terms.start[reaction + 1])
+        for species, amount in zip(self.terms.species[own], self.terms.amount[own].tolist(), strict=True):
+            factor: Expression = Name(self.species[species])
+            if self.molecules_per_unit != 1:
+                factor = chain("divide", factor, Number(self.molecules_per_unit))
+            factors += [factor] * (0 if law and law.whole else -amount)
+        return chain("multiply", *factors)
+
     def reaction_names(self) -> tuple[str, ...]:
         return self.naming.names() if isinstance(self.naming, Numbering) else self.naming
 
@@ -131,6 +166,7 @@ class Definition(NamedTuple):
 
     def rate_place(self, reaction: int, what: str = "rate") -> str:
         line = f"{self.source.path}, line {self.source.reaction_lines[reaction]}: " if self.source else ""
+        line = line.replace(", line 0: ", ": ")
         return f"{line}the {what} of reaction {self.reaction_names()[reaction]!r}"
 
 

@@ -111,8 +111,11 @@ class Network:
 
     @cached_property
     def initial(self) -> Mapping[str, float]:
-        """Each species' initial amount."""
-        return MappingProxyType(dict(zip(self.species, self.values().initial.tolist(), strict=True)))
+        """Each species' initial amount, or concentration if its name means that, as `initial=` takes it."""
+        parameters, _, initial = self.values()
+        if self.definition.placements:
+            initial = self.output_tape(self.species)(initial.copy(), parameters.copy())
+        return MappingProxyType(dict(zip(self.species, initial.tolist(), strict=True)))
 
     @cached_property
     def observables(self) -> Mapping[str, str]:
@@ -297,15 +300,18 @@ class Network:
         """Only the initial amounts of `swept_values`, which spares a large network's many rates."""
         return self._evaluator.sweep_amounts(sweep)
 
-    def output_tape(self, expressions: Iterable[str]) -> Tape:
-        """A tape for names of species, observables or parameters, or for expressions over them."""
+    def output_tape(self, expressions: Iterable[str], amounts: bool | None = None) -> Tape:
+        """A tape for names of species, observables, parameters or reactions, or for expressions over them.
+
+        `amounts` forces amounts or concentrations on species in compartments.
+        """
         if isinstance(expressions, str) or not isinstance(expressions, Iterable):
             raise ArgumentTypeError(f"expected a list of names or expressions, not {expressions!r}")
         texts = tuple(expressions)
         for text in texts:
             if not isinstance(text, str):
                 raise ArgumentTypeError(f"expected a name or an expression in a string, not {text!r}")
-        tape: Tape = self._cached_output_tape(texts)
+        tape: Tape = self._cached_output_tape(texts, amounts)
         return tape
 
     @cached_property

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from crnfast.expr import parse, to_text
-from crnfast.model.definition import MAX_ORDER, Definition, Law, Terms
+from crnfast.model.definition import MAX_ORDER, Definition, Law, Placement, Terms
 from crnfast.model.network import Network
 
 _NAMED = ("parameters", "observables", "functions")
@@ -26,6 +26,8 @@ def to_plain(network: Network) -> dict[str, Any]:
         "law_index": None if d.law_index is None else d.law_index.tolist(),
         "molecules_per_unit": d.molecules_per_unit,
         "stands_for_rules": d.stands_for_rules,
+        "placements": {name: (to_text(size), *kinds) for name, (size, *kinds) in d.placements.items()},
+        "starts": dict(d.starts),
     }
 
 
@@ -52,6 +54,11 @@ def from_plain(plain: dict[str, Any]) -> Network:
             law_index=_integers(plain["law_index"], n_reactions, -1, n_laws) if n_laws else None,
             molecules_per_unit=plain["molecules_per_unit"],
             stands_for_rules=plain["stands_for_rules"],
+            placements={
+                name: Placement(parse(size), *kinds)
+                for name, (size, *kinds) in plain.get("placements", {}).items()
+            },
+            starts=plain.get("starts", {}),
             **{field: {name: parse(text) for name, text in plain[field].items()} for field in _NAMED},  # type: ignore[arg-type]
         )
     )

@@ -1,9 +1,11 @@
 """From a model's own units, such as concentrations, to numbers of molecules."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
+from functools import partial
 
 from crnfast.expr import Call, Chain, Expression, Name, Number, chain, names_in, substitute
-from crnfast.model.definition import Definition, EventDefinition, Law
+from crnfast.model.definition import Definition, EventDefinition, Law, Placement
+from crnfast.model.scope import Scope
 
 
 def scale(definition: Definition, order: Iterable[str], molecules_per_unit: float) -> Definition:
@@ -40,6 +42,9 @@ def scale(definition: Definition, order: Iterable[str], molecules_per_unit: floa
             continue
         if _is_weighted_sum(observables[name], counts):
             counts.add(name)
+        elif name in definition.placements:
+            observables[name] = chain("multiply", in_old_units(observables[name]), Number(molecules_per_unit))
+            counts.add(name)
         else:
             observables[name] = in_old_units(observables[name])
     return definition._replace(
@@ -48,7 +53,21 @@ def scale(definition: Definition, order: Iterable[str], molecules_per_unit: floa
         laws=tuple(Law(in_old_units(law.expression), law.whole) for law in definition.laws),
         events=tuple(map(scaled_event, definition.events)),
         molecules_per_unit=definition.molecules_per_unit * molecules_per_unit,
+        stochastic_form=definition.stochastic_form
+        and partial(_scaled_form, definition.stochastic_form, molecules_per_unit),
+        in_moles="",
+        original=None,
+        placements={
+            name: Placement(in_old_units(placement.size), placement.holds_amount, means_amount=True)
+            for name, placement in definition.placements.items()
+        },
+        starts={},
     )
+
+
+def _scaled_form(form: Callable[[], Definition], molecules_per_unit: float) -> Definition:
+    definition = form()
+    return scale(definition, Scope(definition).order, molecules_per_unit)
 
 
 def _is_weighted_sum(tree: Expression, counts: Container[str]) -> bool:

@@ -1,14 +1,25 @@
 """The names of a model: what each one is, what it may read, and the order in which to work them out."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 
 import numpy as np
 
 from crnfast.errors import ModelError, UnknownNameError, UnsupportedError, unknown_name
-from crnfast.expr import CLOCK, CONSTANTS, Expression, Name, Number, Tape, TapeBuilder, names_in, parse
+from crnfast.expr import (
+    CLOCK,
+    CONSTANTS,
+    Expression,
+    Name,
+    Number,
+    Tape,
+    TapeBuilder,
+    names_in,
+    parse,
+    substitute,
+)
 from crnfast.model.definition import Definition, EventDefinition
 
 NOT_A_RATE = "a rate is a constant; give an expression that follows the state or the time as law="
@@ -57,13 +68,38 @@ class Scope:
                 place = partial(d.place, "the initial amount of", name)
                 self._read_by_amounts.update(self._constant_reads(tree, place))
 
-    def output_tape(self, expressions: Sequence[str]) -> Tape:
-        trees = [Name(text) if text in self._known else parse(text) for text in expressions]
-        reads = []
-        for text, tree in zip(expressions, trees, strict=True):
-            reads += self._output_reads(tree, partial(str, "" if tree == Name(text) else repr(text)))
+    def output_tape(self, expressions: Sequence[str], amounts: bool | None = None) -> Tape:
+        """For users' texts, in which a species is what `Placement.reading` says and a reaction is its flux."""
+        trees, reads = [], []
+        for text in expressions:
+            place = ""
+            if text in self._known or text in self._reactions:
+                tree = self._reading(text, amounts)
+            else:
+                tree = parse(text)
+                place = "" if tree == Name(text) else repr(text)
+                tree = substitute(tree, {name: self._reading(name, amounts) for name in names_in(tree)})
+            trees.append(tree)
+            reads += self._output_reads(tree, partial(str, place))
         builder = self._builder(reads)
         return builder.build(map(builder.emit, trees))
+
+    def tape_of(self, tree: Expression) -> Tape:
+        """For a tree of the definition."""
+        builder = self._builder(names_in(tree))
+        return builder.build([builder.emit(tree)])
+
+    def _reading(self, name: str, amounts: bool | None) -> Expression:
+        d = self._definition
+        if name in d.placements:
+            return d.placements[name].reading(name, amounts)
+        if name in self._known or name not in self._reactions:
+            return Name(name)
+        return d.flux_of(self._reactions[name])
+
+    @cached_property
+    def _reactions(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self._definition.reaction_names())}
 
     def law_builder(self) -> tuple[TapeBuilder, list[int]]:
         builder = self._builder(self._read_by_laws)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crnfast.errors import ArgumentError, ModelError, unknown_name
-from crnfast.expr import Number, TapeBuilder, names_in
+from crnfast.expr import Name, Number, TapeBuilder, names_in
 from crnfast.model._arrays import first_impossible
 from crnfast.model.definition import Arrays, Definition, Floats
 from crnfast.model.reaction import real_number
@@ -106,19 +106,16 @@ class Evaluator:
         first: int = 0,
     ) -> Floats:
         """The values from `first` on in one array, which like `inputs` may have a row for each run."""
-        n, amounts_start, columns = self._n_parameters, self._amounts_start - first, inputs.T
-        for name, value in parameters:
-            i = _id_of("parameter", name, self._scope.parameters)
+        d, n, columns = self._definition, self._n_parameters, inputs.T
+        for name, value in (*self._first_values(initial, state, current), *parameters):
+            i = _id_of("parameter", d.starts.get(name, name), self._scope.parameters)
             columns[i], columns[n + i] = value, 1.0
-            if (
-                state is not None
-                and name in self._of_amounts_only
-                and np.any(value != (self.defaults.parameters if current is None else current)[i])
-            ):
-                raise ArgumentError(
-                    f"parameter {name!r} only sets initial amounts, and the run goes on from other amounts; "
-                    "change the amounts themselves"
-                )
+            if state is not None or name in d.pinned:
+                self._check_change(name, value, i, current)
+        # Concentrations need the compartments' sizes, which may read any of the values.
+        sized = [name for name, _ in initial if name in d.placements and self._is_converted(name)]
+        skipped, first = (first, 0) if sized else (0, first)
+        amounts_start = self._amounts_start - first
         outputs = self.tape(_NO_SPECIES, inputs) if inputs.ndim == 1 else self.tape.each(_NO_SPECIES, inputs)
         values = outputs.take(self._sources[first:], -1)
         if self.factors is not None:
@@ -128,7 +125,57 @@ class Evaluator:
             values[..., amounts_start:] = self._checked_state(state)
         for name, value in initial:
             values[..., amounts_start + _id_of("species", name, self._scope.species)] = value
-        return values
+        for name in sized:
+            self._convert(name, np.atleast_2d(values), state is not None)
+        return values[..., skipped:]
+
+    def _first_values(
+        self, initial: Iterable[tuple[str, Any]], state: ArrayLike | None, current: Floats | None
+    ) -> list[tuple[str, Any]]:
+        """The overrides of the parameters in `Definition.starts`."""
+        starts = self._definition.starts
+        if state is None:
+            return [(starts[name], value) for name, value in initial if name in starts]
+        if current is None:
+            return []
+        return [(name, current[self._scope.parameters[name]]) for name in starts.values()]
+
+    def _check_change(self, name: str, value: Any, i: int, current: Floats | None) -> None:
+        d = self._definition
+        if name in d.pinned:
+            cause = "sets a stoichiometry, which this run cannot vary; change it in the model's file"
+        elif name in d.set_once:
+            cause = "is in a rate rule, which stochastic runs solve from time 0; run from the start"
+        elif name in self._of_amounts_only or name in d.starts:
+            cause = (
+                "only sets initial amounts, and the run goes on from other amounts; "
+                "change the amounts themselves"
+            )
+        else:
+            return
+        if np.any(value != (self.defaults.parameters if current is None else current)[i]):
+            raise ArgumentError(f"parameter {name!r} {cause}")
+
+    def _is_converted(self, name: str) -> bool:
+        placement = self._definition.placements[name]
+        return placement.holds_amount != placement.means_amount
+
+    def _convert(self, name: str, rows: Floats, is_later: bool) -> None:
+        """From what the name of a species means to what it holds."""
+        placement, amounts = self._definition.placements[name], rows[:, self._amounts_start :]
+        if isinstance(placement.size, Name) and placement.size.name in self._scope.parameters:
+            sizes = rows[:, self._scope.parameters[placement.size.name]]
+        else:
+            tape = self._scope.tape_of(placement.size)
+            if tape.reads_time and is_later:
+                raise ArgumentError(
+                    f"{name!r} is a concentration in a compartment whose size follows the time, so only an "
+                    "event can set it after the start"
+                )
+            sizes = np.array(
+                [tape(x, row)[0] for x, row in zip(amounts, rows[:, : self._n_parameters], strict=True)]
+            )
+        amounts[:, self._scope.species[name]] *= sizes if placement.holds_amount else 1 / sizes
 
     def _split(self, values: Floats) -> Values:
         n, amounts_start = self._n_parameters, self._amounts_start

@@ -1,0 +1,35 @@
+"""Antimony, which its library turns into SBML."""
+
+import re
+from pathlib import Path
+from threading import Lock
+
+import antimony
+
+from crnfast.errors import ModelError
+
+_LIBRARY = Lock()  # It keeps the models that it reads in global state.
+
+
+def sbml_from_antimony(text: str, path: Path) -> str:
+    """The file's main model, with its submodels joined."""
+    if text.lstrip().startswith("<"):
+        return text
+    with _LIBRARY:
+        try:
+            antimony.addDirectory(str(path.resolve().parent))
+            if antimony.loadAntimonyString("\n".join([*text.splitlines(), ""])) < 0:
+                message = " ".join(antimony.getLastError().split())
+                line, cause = re.fullmatch(r"(?:Error in model string(, line \d+): )?(.*)", message).groups(
+                    ""
+                )  # type: ignore[union-attr]
+                raise ModelError(f"{path}{line}: the file is not valid Antimony: {cause}")
+            sbml: str | None = antimony.getSBMLString(antimony.getMainModuleName())
+            if not sbml:
+                raise ModelError(
+                    f"{path}: Antimony cannot write the model as SBML: {antimony.getLastError()}"
+                )
+            return sbml
+        finally:
+            antimony.clearPreviousLoads()
+            antimony.clearDirectories()
