@@ -29,7 +29,7 @@ def load(path: AnyPath) -> Network | RuleModel:
         text = stream.read() if suffix in MODEL_SUFFIXES else None
     if text is None:
         raise UnsupportedError(
-            f"cannot load {file}: unknown format; a model's name must end in one of {', '.join(MODEL_SUFFIXES)}"
+            f"cannot load {file}: unknown format; a model's name must end in {' or '.join(MODEL_SUFFIXES)}"
         )
     if suffix == ".bngl":
         from crnfast.io.bngl import read_bngl

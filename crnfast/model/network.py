@@ -225,6 +225,12 @@ class Network:
         self.refuse_events("ode()")
         return RateEquations(self.kinetics, self.jacobian_kernel, self.values(parameters, initial))
 
+    @cached_property
+    def stochastic_form(self) -> Self | None:
+        """The network that stochastic runs take in place of this one, if they need another."""
+        make = self.definition.stochastic_form
+        return None if make is None else self.from_definition(make())
+
     def refuse_events(self, caller: str) -> None:
         """Raises UnsupportedError if the model has events, for a `caller` that would ignore them."""
         if events := self.definition.events:

@@ -69,7 +69,7 @@ class Scope:
                 self._read_by_amounts.update(self._constant_reads(tree, place))
 
     def output_tape(self, expressions: Sequence[str], amounts: bool | None = None) -> Tape:
-        """For users' texts, in which a species is what `Placement.reading` says and a reaction is its flux."""
+        """For users' texts, in which a species is what `Placement.reading` says and a reaction its flux."""
         trees, reads = [], []
         for text in expressions:
             place = ""

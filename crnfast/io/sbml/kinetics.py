@@ -105,7 +105,7 @@ class Kinetics:
         return factors_of(chain("add", *sides[1])), factors_of(chain("add", *sides[-1]))
 
     def subtracts(self, tree: Expression) -> bool:
-        """Whether something that varies is subtracted in a law, other than in a denominator or a condition."""
+        """Whether something that varies is subtracted in a law, denominators and conditions aside."""
         symbols, nodes, seen = self._symbols, [tree], set()
         for node in nodes:
             if isinstance(node, Name):

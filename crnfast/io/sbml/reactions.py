@@ -124,8 +124,8 @@ class Reactions:
         ):
             self._refuse(
                 reaction.name,
-                f"reaction {reaction.name!r} is reversible, but its law is not a forward rate minus a reverse "
-                "one (write it so, or mark it irreversible)",
+                f"reaction {reaction.name!r} is reversible, but its law is not a forward rate minus a "
+                "reverse one (write it so, or mark it irreversible)",
             )
         return None
 

@@ -19,7 +19,7 @@ class Symbols:
     """Species and whatever has a rate rule make up the state. A rule that reads neither the state nor the
     time defines a parameter, and any other a formula.
 
-    Parameters cannot read the state, so an initial assignment reads the first value of X as the parameter X(0).
+    Parameters cannot read the state, so initial assignments read X's first value as the parameter X(0).
     """
 
     def __init__(self, contents: Contents, rules: Mapping[str, Expression]) -> None:
@@ -118,7 +118,7 @@ class Symbols:
         return values
 
     def _holds_amount(self, name: str) -> bool:
-        """A rule gives a concentration as such. So does a rate rule, if the size has no rate to go with it."""
+        """A rule gives a concentration as such. So does a rate rule, if a rule gives the size."""
         species = self._contents.species[name]
         if species.means_amount or name in self.rules:
             return species.means_amount
