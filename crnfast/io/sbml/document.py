@@ -133,7 +133,7 @@ def _check_sources(sbml: Any, path: Path, seen: set[Path]) -> None:
         file = (path.parent / (source if is_drive else unquote(name))).resolve()
         if not file.is_file():
             raise ModelError(f"{place}: the source {source!r} is missing; it should be at {file}")
-        external.setSource(f"file:{file}")
+        external.setSource(str(file))
         if file not in seen:
             seen.add(file)
             _check_sources(_parsed(text_of(file), file), file, seen)
