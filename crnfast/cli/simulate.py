@@ -26,7 +26,7 @@ ENDINGS = {
     "stop_when": "the stop condition holds",
     "exhausted": "no reaction can fire",
 }
-SHARED_OPTIONS = ("t_end", "times", "n_points", "t_start", "seed", "amounts")
+SHARED_OPTIONS = ("t_end", "times", "n_points", "t_start", "seed")
 STOCHASTIC_OPTIONS = ("max_events", "stop_when", "rounding")
 ODE_OPTIONS = ("rtol", "atol")
 SINGLE_RUN_OPTIONS = ("run", "trace", "trace_from")
@@ -116,6 +116,8 @@ def run(args: argparse.Namespace) -> None:
         "initial": dict(args.initial),
         "outputs": list(dict.fromkeys(outputs)),
     }
+    if args.amounts is not None:
+        options["amounts"] = args.amounts
     if args.method == "ode":
         stochastic = (*STOCHASTIC_OPTIONS, *SINGLE_RUN_OPTIONS, "runs", *ENSEMBLE_OPTIONS)
         _refuse(args, stochastic, "is for stochastic runs, and cannot go with --method ode")

@@ -13,7 +13,9 @@ from crnfast.errors import ModelError, UnsupportedError
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 _DECLARED = re.compile(r"\A(\s*)<\?xml[^>]*>")
-_REMARK = re.compile(r"<(!--|(?:annotation|notes)(?=[\s>])(?![^>]*/>|[^>]*>\s*<crnfast:))")
+_REMARK = re.compile(
+    r"<(!--|(?:annotation|notes|layout:listOfLayouts)(?=[\s>])(?![^>]*/>|[^>]*>\s*<crnfast:))"
+)
 # Packages that only draw or group a model's parts.
 HARMLESS = {"layout", "render", "groups", "comp"}
 _PACKAGE = re.compile(r"http://www\.sbml\.org/sbml/level3/version\d+/(\w+)/version\d+")
@@ -64,7 +66,7 @@ def _parsed(text: str, path: Path, has_lines: bool = True) -> Any:
 
 
 def _without_remarks(text: str) -> str:
-    """Notes and annotations, on which libSBML spends most of its time, give way to their line breaks."""
+    """Notes, annotations and drawings, on which libSBML spends most of its time, leave only line breaks."""
     pieces, position = [], 0
     while start := _REMARK.search(text, position):
         closing = "-->" if start[1] == "!--" else f"</{start[1]}>"
@@ -97,8 +99,9 @@ def _refuse_packages(sbml: Any, text: str, path: Path) -> None:
 
 def _raise_first_error(sbml: Any, path: Path, has_lines: bool, what: str) -> None:
     errors = [sbml.getError(i) for i in range(sbml.getNumErrors())]
-    errors = [each for each in errors if each.isError() or each.isFatal()]
-    # Drawings have no bearing on a run.
+    errors = [
+        each for each in errors if (each.isError() or each.isFatal()) and each.getErrorId() not in _MINOR
+    ]
     errors = [each for each in errors if each.getPackage() not in HARMLESS - {"comp"}]
     if errors:
         error = min(errors, key=lambda each: (not each.isXML(), each.getErrorId() in _SUMMARIES))
@@ -115,6 +118,16 @@ _SUMMARIES = (
     libsbml.CompLineNumbersUnreliable,
     libsbml.CompFlatModelNotValid,
 )
+# Published files have these faults, which leave no doubt about a run.
+_MINOR = {
+    getattr(libsbml, name)
+    for name in """
+    InvalidSBOTermSyntax InvalidMetaidSyntax InvalidUnitIdSyntax L3PackageOnLowerSBML EmptyListElement
+    EmptyListInReaction EmptyListInKineticLaw EmptyListOfUnits EmptyUnitListElement NoReactantsOrProducts
+    IncorrectOrderInModel IncorrectOrderInReaction IncorrectOrderInKineticLaw IncorrectOrderInEvent
+    CelsiusNoLongerValid OffsetNoLongerValid MissingEventAssignment
+    """.split()  # noqa: SIM905
+}
 _OF_VALUES = (libsbml.XMLAttributeTypeMismatch, libsbml.MissingXMLRequiredAttribute)
 
 
