@@ -185,8 +185,6 @@ def test_a_file_written_by_hand(load):
 def test_other_files(load, tmp_path):
     for name, message in [
         ("a.bngl", "belongs to a network"),
-        ("a.xml", "SBML"),
-        ("a.ant", "Antimony"),
         ("a", ".net"),
     ]:
         with pytest.raises(UnsupportedError, match=message):

@@ -106,9 +106,7 @@ def run(args: argparse.Namespace) -> None:
     if args.scale is not None:
         model = model.scaled(args.scale)
     outputs = args.outputs or list(model.observables)
-    if model.definition.placements and not args.outputs:
-        outputs = [*model.species, *outputs]
-    if args.species or not outputs:
+    if args.species or not outputs or (model.definition.placements and not args.outputs):
         outputs = [*outputs, *model.species]
     options = {name: getattr(args, name) for name in SHARED_OPTIONS}
     options |= {

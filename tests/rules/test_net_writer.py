@@ -74,7 +74,7 @@ def test_the_convert_command(command, example, tmp_path):
     assert cf.load(tmp_path / "a.net").reaction_names == cf.load(example).network().reaction_names
     done = command("convert", example, "--max-stoich", "R=1")
     assert "# Truncated by max_stoich={'R': 1}" in done.stdout and "truncated" in done.stderr
-    assert "must end in .net" in command("convert", example, "-o", tmp_path / "a.xml").stderr
+    assert "must end in .net" in command("convert", example, "-o", tmp_path / "a.txt").stderr
 
 
 def test_the_info_command(command, example):

@@ -16,7 +16,9 @@ def listed(settings, key):
 
 def times_of(settings):
     start = float(settings["start"])
-    return start + np.arange(int(settings["steps"]) + 1) * float(settings["duration"]) / int(settings["steps"])
+    return start + np.arange(int(settings["steps"]) + 1) * float(settings["duration"]) / int(
+        settings["steps"]
+    )
 
 
 def results_of(folder):
@@ -33,8 +35,12 @@ def check_semantic_case(folder, model):
     for chosen, amounts in ((is_concentration, False), (~is_concentration, True)):
         if chosen.any():
             outputs = np.array(names)[chosen].tolist()
-            found[:, chosen] = cf.integrate(model, times=times_of(settings), outputs=outputs, amounts=amounts, seed=1).values
-    np.testing.assert_allclose(found, expected, rtol=float(settings["relative"]), atol=float(settings["absolute"]))
+            found[:, chosen] = cf.integrate(
+                model, times=times_of(settings), outputs=outputs, amounts=amounts, seed=1
+            ).values
+    np.testing.assert_allclose(
+        found, expected, rtol=float(settings["relative"]), atol=float(settings["absolute"])
+    )
 
 
 def passes_stochastic_case(folder, model, runs, **options):

@@ -45,7 +45,9 @@ class SteadyState(Columns):
         names: tuple[str, ...] | None,
         found: Findings,
         reasons: dict[int, str],
+        amounts: bool | None = None,
     ) -> None:
+        self._amounts = amounts
         self._conditions, self._require_stable, self._guesses = conditions, require_stable, guesses
         self._chosen, self._found, self._reasons = names, found, reasons
         self.species = conditions.network.species
@@ -122,7 +124,7 @@ class SteadyState(Columns):
     def _outputs(self) -> Outputs:
         if self._chosen is None:
             return self._conditions.system.outputs
-        return outputs_of(self._conditions.network, self._chosen)
+        return outputs_of(self._conditions.network, self._chosen, self._amounts)
 
     @cached_property
     def names(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -199,6 +201,7 @@ class SteadyState(Columns):
             self._chosen,
             Findings(states[rows], outcomes[rows], iterations[rows], residuals[rows]),
             {0: self._reasons[row]} if row in self._reasons else {},
+            self._amounts,
         )
 
     def to_pandas(self) -> "pd.DataFrame":

@@ -34,6 +34,7 @@ def steady_state(
     start: Startable | None = None,
     require_stable: bool = True,
     outputs: Iterable[str] | None = None,
+    amounts: bool | None = None,
     threads: int | None = None,
 ) -> SteadyState:
     """The state that the rate equations reach from the initial one, or a status that says why there is none.
@@ -41,6 +42,7 @@ def steady_state(
     `totals` sets conserved sums, such as {"a + b": 2}; the others keep their initial values. Arrays in
     `parameters`, `initial` or `totals` make a batch of conditions, whose answers do not depend on each other
     or on `threads`. With `require_stable=False` any nonnegative root will do, and that is much faster.
+    `outputs` and `amounts` are those of `integrate`. Totals are always amounts.
     """
     network = as_network(model)
     if type(require_stable) is not bool and not isinstance(require_stable, np.bool_):
@@ -49,8 +51,8 @@ def steady_state(
     if state is not None:
         state[(state < 0) & (state >= -NEGLIGIBLE * state.max(initial=0))] = 0
     conditions = Conditions(network, parameters, initial, totals, state)
-    names = None if outputs is None else outputs_of(network, outputs).names
-    return _solve(conditions, bool(require_stable), None, names, threads)
+    names = None if outputs is None and amounts is None else outputs_of(network, outputs, amounts).names
+    return _solve(conditions, bool(require_stable), None, names, threads, amounts)
 
 
 def polish(conditions: Conditions, guesses: ArrayLike, *, threads: int | None = None) -> SteadyState:
@@ -70,6 +72,7 @@ def _solve(
     guesses: Floats | None,
     names: tuple[str, ...] | None,
     threads: int | None,
+    amounts: bool | None = None,
 ) -> SteadyState:
     if threads is not None:
         threads = checked_threads(threads)
@@ -79,7 +82,7 @@ def _solve(
         found = Findings(search.states, search.outcomes, search.iterations, search.residuals)
     else:
         found = _solve_batch(conditions, require_stable, guesses, reasons, threads)
-    return SteadyState(conditions, require_stable, guesses, names, found, reasons)
+    return SteadyState(conditions, require_stable, guesses, names, found, reasons, amounts)
 
 
 def _solve_batch(

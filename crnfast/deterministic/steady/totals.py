@@ -87,7 +87,7 @@ def sum_text(weights: Floats, species: Sequence[str]) -> str:
 
 def sum_weights(network: Network, text: str) -> Floats:
     """The weight of each species in a sum, which may be written with observables."""
-    tape, n = network.output_tape([text]), len(network.species)
+    tape, n = network.output_tape([text], amounts=True), len(network.species)
     no_parameters = np.full(len(network.definition.parameters), np.nan)
     weights, state = np.zeros(n), np.zeros(n)
     for species in tape.species_read:

@@ -20,9 +20,8 @@ def sbml_from_antimony(text: str, path: Path) -> str:
             antimony.addDirectory(str(path.resolve().parent))
             if antimony.loadAntimonyString("\n".join([*text.splitlines(), ""])) < 0:
                 message = " ".join(antimony.getLastError().split())
-                line, cause = re.fullmatch(r"(?:Error in model string(, line \d+): )?(.*)", message).groups(
-                    ""
-                )  # type: ignore[union-attr]
+                start = re.match(r"Error in model string(, line \d+): *", message)
+                line, cause = (start[1], message[start.end() :]) if start else ("", message)
                 raise ModelError(f"{path}{line}: the file is not valid Antimony: {cause}")
             sbml: str | None = antimony.getSBMLString(antimony.getMainModuleName())
             if not sbml:

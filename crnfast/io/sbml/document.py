@@ -99,10 +99,7 @@ def _refuse_packages(sbml: Any, text: str, path: Path) -> None:
 
 def _raise_first_error(sbml: Any, path: Path, has_lines: bool, what: str) -> None:
     errors = [sbml.getError(i) for i in range(sbml.getNumErrors())]
-    errors = [
-        each for each in errors if (each.isError() or each.isFatal()) and each.getErrorId() not in _MINOR
-    ]
-    errors = [each for each in errors if each.getPackage() not in HARMLESS - {"comp"}]
+    errors = [each for each in errors if (each.isError() or each.isFatal()) and not _is_minor(each)]
     if errors:
         error = min(errors, key=lambda each: (not each.isXML(), each.getErrorId() in _SUMMARIES))
         # The message states a rule and cites the standard, and then may say what broke the rule.
@@ -128,7 +125,14 @@ _MINOR = {
     CelsiusNoLongerValid OffsetNoLongerValid MissingEventAssignment
     """.split()  # noqa: SIM905
 }
+_OF_DRAWINGS = re.compile(r"package '(layout|render)|'required'")
 _OF_VALUES = (libsbml.XMLAttributeTypeMismatch, libsbml.MissingXMLRequiredAttribute)
+
+
+def _is_minor(error: Any) -> bool:
+    if error.getErrorId() == libsbml.NotSchemaConformant:
+        return bool(_OF_DRAWINGS.search(error.getMessage()))
+    return error.getErrorId() in _MINOR or error.getPackage() in HARMLESS - {"comp"}
 
 
 def _check_sources(sbml: Any, path: Path, seen: set[Path]) -> None:

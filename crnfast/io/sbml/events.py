@@ -61,7 +61,7 @@ def _translated(event: EventDefinition, symbols: Symbols, has_rivals: bool) -> I
         due, kept = f"{event.name}: due", {name: f"{event.name}: {name}" for name in values}
         symbols.parameters |= dict.fromkeys([due, *kept.values()], ZERO)
         yield event._replace(assignments=(*zip(kept.values(), values.values(), strict=True), (due, ONE)))
-        values = {name: Name(own) for name, own in kept.items()} | {due: ZERO}
+        values = {**{name: Name(own) for name, own in kept.items()}, due: ZERO}
         event = EventDefinition(
             f"{event.name}: assignments", Call("equal", (Name(due), ONE)), (), priority=FIRST
         )

@@ -24,14 +24,14 @@ class Product(NamedTuple):
 
 def factors_of(tree: Expression, power: int = 1) -> Factors:
     if type(tree) is Chain and tree.operations[0] in ("multiply", "divide"):
-        factors = []
+        factors: Factors = []
         for operation, operand in zip(("multiply", *tree.operations), tree.operands, strict=True):
             own = power if operation == "multiply" else -power
             if type(operand) is Name:
                 factors.append((operand, own))
             else:
                 factors += factors_of(operand, own)
-        return factors  # type: ignore[return-value]
+        return factors
     if type(tree) is Call and tree.operation == "pow":
         base, exponent = tree.operands
         if type(base) is Name and type(exponent) is Number and exponent.value in range(1, HIGHEST_POWER + 1):

@@ -243,7 +243,8 @@ class _Reader:
     def _event(self, element: Any, index: int) -> EventDefinition | None:
         name = element.getId() or f"event {index + 1}"
         what, trigger = f"event {name!r}", element.getTrigger()
-        condition, assignments = self._tree(trigger, f"the trigger of {what}"), {}
+        condition = self._tree(trigger, f"the trigger of {what}")
+        assignments: dict[str, Expression] = {}
         for each in _each(element, "EventAssignment"):
             target = each.getVariable()
             if (tree := self._tree(each, f"the assignment to {target!r} in {what}")) is not None:

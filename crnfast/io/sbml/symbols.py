@@ -25,9 +25,8 @@ class Symbols:
     def __init__(self, contents: Contents, rules: Mapping[str, Expression]) -> None:
         self._contents, self.rules = contents, rules
         species = contents.species
-        self.states = {
-            name: i for i, name in enumerate(n for n in species | contents.rate_rules if n not in rules)
-        }  # type: ignore[operator]
+        states = [name for name in {**species, **contents.rate_rules} if name not in rules]
+        self.states = {name: i for i, name in enumerate(states)}
         self._reads = {name: names_in(tree) for name, tree in rules.items()}
         self.varying = self.readers_of([*species, *contents.rate_rules, TIME.name])
         self.set_by_events = {name for event in contents.events for name, _ in event.assignments}
