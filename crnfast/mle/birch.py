@@ -25,15 +25,11 @@ class Attempt(NamedTuple):
 
 def birch_points(design: Design, log_c: Floats, frequencies: Floats) -> Floats:
     """The log probabilities for each row of frequencies. They are -inf off the face."""
-    log_p = np.empty(frequencies.shape)
-    plain = np.ones(len(frequencies), np.bool_)
-    if design.is_sparse and not frequencies.all():
-        plain[:] = _outside_empty_margins(design, frequencies).all(axis=1)
-    if plain.any():
-        attempt = _attempt(design, log_c, frequencies[plain])
-        log_p[plain] = attempt.log_p
-        plain[plain] = attempt.outcomes == Outcome.CONVERGED
-    for index in (~plain).nonzero()[0]:
+    # An empty margin would cost a large design many steps before it showed.
+    if design.is_sparse and not frequencies.all() and not _outside_empty_margins(design, frequencies).all():
+        return np.array([_on_a_face(design, log_c, each) for each in frequencies])
+    log_p, _, outcomes = _attempt(design, log_c, frequencies)
+    for index in (outcomes != Outcome.CONVERGED.value).nonzero()[0]:
         log_p[index] = _on_a_face(design, log_c, frequencies[index])
     return log_p
 
@@ -57,7 +53,7 @@ def _on_a_face(design: Design, log_c: Floats, frequencies: Floats) -> Floats:
     cells = _outside_empty_margins(design, frequencies[None])[0]
     is_exact = False
     while True:
-        part = design.on_cells(cells)
+        part = design if cells.all() else design.on_cells(cells)
         (log_p,), (change,), (outcome,) = _attempt(part, log_c[cells], frequencies[None, cells])
         if outcome == Outcome.CONVERGED:
             whole = np.full(design.n_cells, -np.inf)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crnfast._runtime.memory import require_memory
+from crnfast.mle._elimination import independent_rows
 from crnfast.mle.integers import (
     Integers,
     exact_product,
@@ -74,6 +75,11 @@ class Design:
 
     @cached_property
     def independent_rows(self) -> NDArray[np.intp]:
+        if (
+            self.n_rows * self.n_cells <= MOST_DENSE_ENTRIES
+            and (rows := independent_rows(self.dense)) is not None
+        ):
+            return rows
         if self.largest > 1 or self.n_rows <= MOST_EXACT_ROWS:
             return pivot_columns(self._gram())
         from scipy.linalg.lapack import dpstrf
@@ -92,7 +98,7 @@ class Design:
             from scipy.sparse import vstack
 
             return Design(vstack([self.matrix, ones], format="csc")).rank == self.rank
-        return Design(np.vstack([self.matrix, ones])).rank == self.rank
+        return Design(np.concatenate([self.matrix, ones])).rank == self.rank
 
     @cached_property
     def columns(self) -> tuple[Integers, Integers, Floats, int]:
@@ -108,7 +114,9 @@ class Design:
     @cached_property
     def basis(self) -> "Design":
         """Independent rows with the same span, and no more nearly parallel than need be."""
-        rows = Design(self.matrix[self.independent_rows])
+        rows = (
+            self if len(self.independent_rows) == self.n_rows else Design(self.matrix[self.independent_rows])
+        )
         if self.largest <= MOST_PLAIN_ENTRY or rows.n_rows > MOST_EXACT_ROWS:
             return rows
         return Design(narrowed("the design matrix", from_flint(to_flint(rows.dense).lll())))

@@ -123,6 +123,14 @@ def test_a_large_sparse_model_agrees_with_proportional_fitting():
     assert fit.df == 13 * 14 * 15 == LogAffineModel(csr_array(model.A)).fit(counts.ravel()).df
 
 
+@pytest.mark.parametrize("top", [2, 5, 10**6])
+def test_the_rank_is_exact(top):
+    random = np.random.default_rng(top)
+    for rank in range(2, 12):
+        rows = np.r_[np.ones((1, 30), int), random.integers(0, top, (rank - 1, 30))]
+        assert LogAffineModel(np.r_[random.integers(-2, 3, (4, rank)) @ rows, rows]).rank == rank
+
+
 def test_structural_zeros_in_any_form():
     counts = np.array([[0, 5, 2], [3, 0, 7], [4, 1, 0]])
     diagonal = np.eye(3, dtype=bool)
