@@ -53,7 +53,7 @@ CRN_INLINE void operate(crn_recall *recall, int operation, const double *restric
             return;
         }
     }
-    if (recall && (operation == CRN_OP_pow || operation >= CRN_OP_exp))
+    if (recall && (operation == CRN_OP_pow || (operation >= CRN_OP_exp && crn_operation_arities[operation] == 1)))
         return recollect(recall, operation, as, bs, out);
 #define CRN_ROW(name, arity, value, bounds)                                                         \
     case CRN_OP_##name:                                                                             \

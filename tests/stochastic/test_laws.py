@@ -92,6 +92,12 @@ class TestEveryMethod:
         assert simulator.advance(200) == "exhausted"
 
 
+def test_lanes_agree_with_direct_on_every_dear_function():
+    law = "mratio(-3, 1 + X, -2 - X) + exp(-X / 9) + (1 + X)^0.3 + tanh(X)"
+    model = Network([Reaction("0 -> X", law=law), Reaction("X -> 0", rate=1)])
+    assert np.array_equal(*(finals(model, "X", 50, method, runs=32) for method in ("lanes", "direct")))
+
+
 def test_a_remembered_value_is_not_found_again_when_the_count_of_changes_wraps():
     simulator = cf.Simulator(HILL, seed=1, method="direct", initial={"X": 20}, parameters={"v": 2})
     assert simulator._run.propensities()[0] == 1
