@@ -12,7 +12,7 @@ from crnfast.errors import MissingPackageError
 
 from posix.dlfcn cimport RTLD_LAZY, RTLD_LOCAL, dlerror, dlopen, dlsym
 
-REMEDY = "install it with: pip install 'scikit-sundae>=1.2,<2'"
+REMEDY = "install it with: pip install 'scikit-sundae==1.2.*'"
 
 cdef enum:
     MAJOR_VERSION = 7
@@ -106,27 +106,44 @@ cdef int bind(void* pointer, const char* name) except -1:
 
 
 cdef void** operations_of(void* solver, void* context) noexcept:
-    """A solver's fields are its content, in later releases a slot for Python, its operations and its context."""
+    """A solver's fields are its content, in later releases a slot for Python, its operations and its context.
+
+    Returns NULL if they are not.
+    """
     cdef void** fields = <void**> solver
-    return <void**> (fields[1] if fields[2] == context else fields[2])
+    return <void**> (fields[1] if fields[2] == context else fields[2] if fields[3] == context else NULL)
 
 
 cdef int find_solve_slot() except -1:
-    """The place of `solve` among a linear solver's operations. Minor releases move it, so a dense solver tells."""
+    """The place of `solve` among a linear solver's operations. Minor releases move it, so a dense solver tells.
+
+    That solver also shows whether the rest is laid out as expected, and whether numbers are doubles.
+    """
     cdef void* context = NULL
     cdef void* dense_solve = NULL
-    cdef double value
+    cdef void* dense_type = NULL
+    cdef void (*take_abs)(Vector, Vector) noexcept
+    take_abs = NULL
+    cdef double[4] values = [-1, -1, -1, -1]  # With room for two of a wider type.
+    bind(&take_abs, "N_VAbs_Serial")
+    bind(&dense_type, "SUNLinSolGetType_Dense")
     bind(&dense_solve, "SUNLinSolSolve_Dense")
     if api.SUNContext_Create(0, &context):
         raise MemoryError
-    cdef Vector vector = api.N_VMake_Serial(1, &value, context)
-    cdef void* matrix = api.SUNDenseMatrix(1, 1, context)
+    cdef Vector vector = api.N_VMake_Serial(2, values, context)
+    cdef void* matrix = api.SUNDenseMatrix(2, 2, context)
     cdef void* dense = api.SUNLinSol_Dense(vector, matrix, context)
-    slots = [slot for slot in range(FEWEST_OPERATIONS) if operations_of(dense, context)[<int> slot] == dense_solve]
+    cdef void** operations = operations_of(dense, context)
+    slots = []
+    if operations != NULL and operations[0] == dense_type:
+        slots = [slot for slot in range(FEWEST_OPERATIONS) if operations[<int> slot] == dense_solve]
+    take_abs(vector, vector)
     api.SUNLinSolFree(dense)
     api.SUNMatDestroy(matrix)
     api.N_VDestroy(vector)
     api.SUNContext_Free(&context)
+    if not values[0] == values[1] == 1:
+        raise MissingPackageError(f"scikit-sundae's SUNDIALS was not built for double precision; {REMEDY}")
     if len(slots) != 1:
         raise MissingPackageError(f"scikit-sundae's SUNDIALS has linear solvers of an unknown form; {REMEDY}")
     return slots[0]
