@@ -120,12 +120,50 @@ def test_pulses_in_time_are_not_stepped_over(law, total):
         ("if(abs(C - 0.525) < 0.005, 1000, 0)", 10),
         ("if(C > 500, 1000, 0)", 5e5),
         ("max(0, C - 999)", 0.5),
+        ("if((C - 40)^2 < 1e-4, 1000, 0)", 20),
+        ("if(C * (1000 - C) > 249999, 1, 0)", 2),
         ("if(C + t > 1 and C + t < 1.02, 1000, 0)", 10),
     ],
 )
 def test_switches_of_the_state_are_not_stepped_over(law, total):
     model = cf.Network([R("0 -> C", rate=1), R("0 -> X", law=law)])
     assert cf.integrate(model, 1000, n_points=2)["X"][-1] == pytest.approx(total, 1e-5)
+
+
+def bell(centre):
+    return f"exp(-((u - {centre}) / 0.01)^2) * 100 / sqrt(pi)"
+
+
+@pytest.mark.parametrize("variable", ["t", "C"])
+@pytest.mark.parametrize(
+    ("law", "total"),
+    [
+        (" + ".join(map(bell, (13, 40, 70))), 3),
+        (f"exp(-u / 10) + {bell(40)} / 200", 10.005 - 10 * math.exp(-10)),
+        ("2^(-(100 * (u - 40))^2) * 100 * sqrt(ln(2) / pi)", 1),
+        ("sin(u / 5)^2000", 30 * math.pi * (math.comb(2000, 1000) / 2**2000)),
+        ("u / 100 + tanh((u - 40) / 0.001) / 4 - tanh((u - 40.1) / 0.001) / 4", 50.05),
+        ("1e6 / (1 + ((u - 40) / 1e-6)^2)", math.pi),
+        ("1 / (1 + (u / 42)^n) - 1 / (1 + (u / 40)^n)", 2 / np.sinc(1 / 400)),
+    ],
+)
+def test_smooth_pulses_are_not_stepped_over(variable, law, total):
+    model = cf.Network(
+        [R("0 -> C", rate=1), R("0 -> X", law=law)],
+        parameters={"n": 2},
+        initial={"X": 1},
+        functions={"u": variable},
+    )
+    cf.integrate(model, 1)
+    assert cf.integrate(model, 100, parameters={"n": 400})["X"][-1] == pytest.approx(1 + total, 1e-5)
+
+
+def test_noise_about_a_switch_is_not_taken_for_pulses():
+    def steps(law):
+        reactions = [R("A <-> B", rate=(1e4, 1e4)), R("0 -> A + B", law="1 + sin(t)"), R("0 -> X", law=law)]
+        return cf.integrate(cf.Network(reactions, initial={"A": 2, "X": 1}), 100).n_steps
+
+    assert steps("abs(A - B)") < 1.5 * steps("A - B")
 
 
 @pytest.mark.parametrize("n_more", [0, 10])

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from libc.math cimport isnan
+from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from crnfast._runtime._arrays cimport doubles
 from crnfast.deterministic._events cimport Events
-from crnfast.deterministic._lookahead cimport Lookahead, Stretch, differ
+from crnfast.deterministic._hidden cimport Hindsight, Lookahead, Stretch, differ
 from crnfast.deterministic._sundials cimport CV_ONE_STEP, CV_TSTOP_RETURN
 from crnfast.deterministic._system cimport System
 from crnfast.expr._tape cimport Tape
@@ -45,6 +45,8 @@ cdef class Course:
     cdef readonly System system
 
     cdef Lookahead lookahead
+    cdef Hindsight hindsight
+    cdef double detour  # A time that a step passed unawares, and that the next must end at.
     cdef Stretch stretch
     cdef double t_end, clock
     cdef Events events
@@ -74,7 +76,10 @@ cdef class Course:
         self.time, self.events, self.needs_attention = t_start, events, events is not None
         self.needs_restart = self.needs_stretch = True
         if switches.of_time is not None:
-            self.lookahead = Lookahead(switches.of_time, switches.n_time_switches, system.arrays[1])
+            self.lookahead = Lookahead(switches.of_time, system.arrays[1])
+        if switches.suspects is not None:
+            self.hindsight = Hindsight(switches.suspects, switches.n_state_switches, system.arrays[1], system.n)
+        self.detour = -INFINITY
         self.switches, self.outputs, self.n_species_sampled = switches.of_state, outputs.tape, outputs.n_species
         cdef Py_ssize_t n_switches = 0, n_scratch = self.outputs.n_scratch
         if self.switches is not None:
@@ -139,7 +144,9 @@ cdef class Course:
     cdef Outcome integrate(self) noexcept nogil:
         cdef double before = self.clock, time_before = self.time, stop = self.stretch.end - self.system.origin
         if self.events is not None:
-            self.events.anchor(self.system.state)
+            self.events.path.anchor(self.system.state)
+        if self.hindsight is not None:
+            self.hindsight.anchor(self.system.state)
         cdef int flag = self.system.api.CVode(self.system.cvode, stop, self.system.y, &self.clock, CV_ONE_STEP)
         if flag < 0:
             return FAILED
@@ -147,15 +154,25 @@ cdef class Course:
         self.system.tolerance.note_step(self.clock - before, self.clock)
         self.needs_restart = self.switches is not None and self.has_skipped_a_regime(before)
         self.time = min(self.system.origin + self.clock, self.stretch.end)
-        if flag == CV_TSTOP_RETURN and not self.needs_restart:
-            self.end_stretch()
-        if self.events is not None:
-            self.stop_at_trigger(before, time_before)
+        if self.hindsight is None or not self.is_taken_back(before, time_before):
+            if flag == CV_TSTOP_RETURN and not self.needs_restart:
+                self.end_stretch()
+            if self.events is not None:
+                self.stop_at_trigger(before, time_before)
         while self.n_sampled < self.n_times and self.times[self.n_sampled] < self.time:
             self.sample(self.state_at(self.clock_at(self.times[self.n_sampled], before)))
         if self.n_steps % REVIEW_STEPS == 0:
             return self.review()
         return STRUGGLING if self.system.is_struggling() else UNFINISHED
+
+    cdef bint is_taken_back(self, double before, double time_before) noexcept nogil:
+        """Undoes the last step if it passed over a pulse, which the next steps are then made to meet."""
+        cdef double pulse = self.hindsight.pulse(self.system, before, time_before, min(self.time, self.stretch.last))
+        if isnan(pulse):
+            return False
+        memcpy(self.system.state, self.hindsight.state_before, self.system.n * sizeof(double))
+        self.time, self.clock, self.detour, self.needs_restart = time_before, before, pulse, True
+        return True
 
     cdef void stop_at_trigger(self, double before, double time_before) noexcept nogil:
         """Takes the last step back to the first change of a trigger, if it has one."""
@@ -163,7 +180,7 @@ cdef class Course:
         if time < self.time:
             self.time, self.clock, self.needs_restart = time, self.clock_at(time, before), True
             memcpy(self.system.state, self.state_at(self.clock), self.system.n * sizeof(double))
-            self.events.place(time, self.system.state)
+            self.events.path.place(time, self.system.state)
         if not isnan(time) or self.time >= self.stretch.end:
             self.needs_attention = self.needs_stretch = True
 
@@ -174,7 +191,7 @@ cdef class Course:
         cdef double end = self.t_end if self.events is None else self.events.next_stop(self.time)
         if isnan(end):
             return BAD_EVENT
-        end = min(end, self.t_end)
+        end = min(end, self.t_end, self.detour if self.detour > self.time else INFINITY)
         self.stretch = Stretch(end, end) if self.lookahead is None else self.lookahead.next(self.time, end)
         self.system.last = self.stretch.last
         if not self.system.n:

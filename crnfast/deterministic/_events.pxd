@@ -1,5 +1,6 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 
+from crnfast.deterministic._path cimport Path
 from crnfast.deterministic._system cimport System
 from crnfast.model._agenda cimport Agenda
 
@@ -17,20 +18,11 @@ cdef class Events:
     cdef Rhythm* rhythms
     cdef double last_time
     cdef int64_t n_instants
-
-    # The species that triggers read. Each has the coefficients of a polynomial in the time since `start`.
-    cdef Py_ssize_t n_watched
-    cdef const int32_t* watched
-    cdef double* polynomials
-    cdef double origin, start
-    cdef double *low
-    cdef double *high
+    cdef Path path  # Of the species that triggers read.
 
     cdef Py_ssize_t act(self, double time) noexcept nogil
     cdef bint is_piling_up(self, Py_ssize_t event, double time) noexcept nogil
     cdef double next_stop(self, double time) noexcept nogil
-    cdef void anchor(self, const double* x) noexcept nogil
     cdef double first_change(self, System system, double start, double quiet, double end) noexcept nogil
-    cdef void place(self, double time, double* x) noexcept nogil
     cdef bint has_changed(self, double time) noexcept nogil
     cdef bint may_change(self, double first, double last) noexcept nogil

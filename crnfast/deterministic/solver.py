@@ -10,7 +10,7 @@ from crnfast.deterministic._course import Course
 from crnfast.deterministic._events import Events
 from crnfast.deterministic._tolerance import Tolerance
 from crnfast.deterministic.linear import LinearAlgebra
-from crnfast.deterministic.switches import Switches, find_switches
+from crnfast.deterministic.switches import SwitchFinder
 from crnfast.expr import to_text
 from crnfast.expr.text import shortened
 from crnfast.model import Network, Values
@@ -31,7 +31,7 @@ class Ending(NamedTuple):
     failure: str | None
 
 
-_prepared: WeakKeyDictionary[Network, tuple[LinearAlgebra, Switches]] = WeakKeyDictionary()
+_prepared: WeakKeyDictionary[Network, tuple[LinearAlgebra, SwitchFinder]] = WeakKeyDictionary()
 
 
 def solve(
@@ -52,8 +52,9 @@ def solve(
     `values.initial` becomes the final state. `events` must work on the arrays of `values`.
     """
     if network not in _prepared:
-        _prepared[network] = LinearAlgebra(network), find_switches(network)
-    algebra, switches = _prepared[network]
+        _prepared[network] = LinearAlgebra(network), SwitchFinder(network)
+    algebra, finder = _prepared[network]
+    switches = finder.switches(values)
     state = values.initial
     run = values, state, Tolerance(len(state), rtol, atol)
     course = Course(algebra.system(*run), switches, *span, max_steps, times, table, outputs, events)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crnfast.errors import SimulationError
-from crnfast.expr import Number, Tape, TapeBuilder
-from crnfast.expr._tape import OPCODES, Load
+from crnfast.expr import Expression, Number, Tape, TapeBuilder, names_in
+from crnfast.expr._tape import ARITIES, OPCODES, Load
 from crnfast.model.definition import Definition, EventDefinition, Floats, Ints
 from crnfast.model.scope import Scope
 from crnfast.model.values import Evaluator
@@ -16,15 +16,25 @@ from crnfast.model.values import Evaluator
 # A run's inputs are the parameters and then these flags. Only the first lets a derived value follow.
 FOLLOWS, OVERRIDDEN, ASSIGNED = 0.0, 1.0, 2.0
 
+# A long list of doses is split up, so that each one disturbs only its own group.
+CLOCKS_PER_GROUP = 32
+
+_ARITIES = {OPCODES[name]: arity for name, arity in ARITIES.items()}
 _COMPARISONS = [
     OPCODES[name] for name in ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 ]
 
 
+class Group(NamedTuple):
+    """Events whose triggers are tested together."""
+
+    events: Ints
+    tape: Tape  # Their triggers, and then the moments that those compare the time with.
+
+
 class Schedule(NamedTuple):
     names: tuple[str, ...]
-    triggers: Tape
-    moments: Tape  # What the triggers compare the time with.
+    groups: tuple[Group, ...]  # The first has all the triggers that read species.
     actions: tuple[Tape, ...]  # For each event: its delay, its priority, and then the values that it sets.
     targets: tuple[Ints, ...]  # A species' id, or the number of species plus a parameter's.
     options: NDArray[np.uint8]  # A row for each event, as `Options` in _agenda.pxd.
@@ -33,6 +43,11 @@ class Schedule(NamedTuple):
     evaluator: Tape  # From the inputs to the parameters, and then the distinct rates.
     rate_index: Ints
     rate_factors: Floats
+
+    @property
+    def triggers(self) -> Tape:
+        """Those that read species."""
+        return self.groups[0].tape
 
 
 class Memory(NamedTuple):
@@ -47,19 +62,31 @@ class Memory(NamedTuple):
 
 def compile_schedule(definition: Definition, scope: Scope, evaluator: Evaluator) -> Schedule:
     events, n_species, n_parameters = definition.events, len(definition.species), len(definition.parameters)
-    builder = scope.event_builder()
-    triggers = builder.build([builder.emit(event.trigger) for event in events])
-    moments = builder.build(_compared_with_time(builder))
-    actions = []
+    formulas = {*definition.observables, *definition.functions}
+
+    def emitted(trees: list[Expression]) -> tuple[TapeBuilder, list[int]]:
+        """Into a builder of their own, since a tape costs as much as all that its builder holds."""
+        is_plain = all(formulas.isdisjoint(names_in(tree)) for tree in trees)
+        builder = TapeBuilder(scope.species, scope.parameters) if is_plain else scope.event_builder()
+        return builder, [builder.emit(tree) for tree in trees]
+
+    builder, triggers = emitted([event.trigger for event in events])
+    reads_species = np.array(_reads_species(builder))[triggers]
+    clocks = np.flatnonzero(~reads_species)
+    chunks = [clocks[k : k + CLOCKS_PER_GROUP] for k in range(0, len(clocks), CLOCKS_PER_GROUP)]
+    groups, actions = [], []
+    for members in (np.flatnonzero(reads_species), *chunks):
+        builder, triggers = emitted([events[k].trigger for k in members])
+        groups.append(Group(members.astype(np.int32), builder.build(triggers + _compared_with_time(builder))))
     for event in events:
         trees = [event.delay or Number(0.0), event.priority or Number(0.0), *dict(event.assignments).values()]
-        actions.append(builder.build([builder.emit(tree) for tree in trees]))
+        builder, outputs = emitted(trees)
+        actions.append(builder.build(outputs))
     ids = scope.species | {name: n_species + i for name, i in scope.parameters.items()}
     n_reactions = len(definition.rate_index)
     return Schedule(
         tuple(event.name for event in events),
-        triggers,
-        moments,
+        tuple(groups),
         tuple(actions),
         tuple(np.array([ids[name] for name, _ in event.assignments], np.int32) for event in events),
         np.array([_options(event) for event in events], np.uint8),
@@ -116,6 +143,15 @@ def event_failure(
 
 def _options(event: EventDefinition) -> tuple[bool, ...]:
     return event.fires_at_start, event.persistent, event.values_at_trigger, event.priority is not None
+
+
+def _reads_species(builder: TapeBuilder) -> list[bool]:
+    """For each register."""
+    reads: list[bool] = []
+    for opcode, *operands in builder.instructions:
+        inherited = any(reads[operand] for operand in operands[: _ARITIES.get(opcode, 0)])
+        reads.append(inherited or opcode in (Load.SPECIES, Load.WEIGHTED_SUM))
+    return reads
 
 
 def _compared_with_time(builder: TapeBuilder) -> list[int]:

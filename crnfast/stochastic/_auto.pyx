@@ -83,6 +83,9 @@ cdef class Auto(Method):
     cdef void changed(self) noexcept nogil:
         (<Method>self.current()).changed()
 
+    cdef void taken_back(self, Py_ssize_t j) noexcept nogil:
+        (<Method>self.current()).taken_back(j)
+
     cdef bint can_fire(self) noexcept nogil:
         return (<Method>self.current()).can_fire()
 

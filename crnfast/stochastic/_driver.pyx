@@ -90,6 +90,7 @@ cdef class Driver:
         self.n_events, self.tally = 0, NULL
         if self.run.scheduler is not None:
             parameters = self.run.scheduler.agenda.inputs
+            self.run.scheduler.agenda.reconsider()
         if self.sampler is not None:
             self.sampler.begin(parameters, rows)
         if self.watch is None:
@@ -219,8 +220,10 @@ cdef class Driver:
         self.run.envelopes.window.has_fired = True
         if self.run.envelopes.is_timed[stream.events[stream.n_fired - 1]]:
             verdict = self.run.envelopes.judge(stream.events[stream.n_fired - 1], stream.times[stream.n_fired - 1])
-        if verdict != ACCEPTED:
-            stream.n_fired -= 1
+        stream.n_fired -= verdict != ACCEPTED
+        if verdict == REJECTED:
+            self.run.method.taken_back(stream.events[stream.n_fired])
+        elif verdict != ACCEPTED:
             self.run.method.changed()
         return verdict
 

@@ -18,6 +18,7 @@ cdef class Envelopes:
     cdef State state
     cdef Window* window
     cdef const int32_t[::1] timed_laws
+    cdef double most_doubtful  # Firings in a window.
     cdef readonly uint8_t[::1] is_timed  # For each reaction.
 
     cdef void begin(self, uint64_t seed) noexcept nogil

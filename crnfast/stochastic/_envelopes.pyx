@@ -13,9 +13,10 @@ from crnfast.stochastic._ssa cimport crn_network, crn_next_uniform, crn_propensi
 
 import numpy as np
 
-# A window may leave this many firings in doubt, since a new one costs about as much as a rejection.
-cdef double MOST_DOUBTFUL = 3, GROWTH = 4
-cdef int64_t MOST_REJECTED = 6
+# A window may leave as many firings in doubt as it would cost to reject instead of opening another: these,
+# and more for each reaction and each instruction of a law of time. Twice that many rejections end it.
+cdef double LEAST_COST = 3, REACTION_COST = 0.1, STEP_COST = 0.5
+cdef double GROWTH = 4
 # As shares of the time. Down to the first, windows shrink to show whether a law is negative. So many in a row
 # below the second mean that the bounds are useless.
 cdef double FINEST_SEARCH = 2.0**-20, NARROW = 1e-13
@@ -29,6 +30,8 @@ cdef class Envelopes:
         self.window = <Window*>state.arena.claim(sizeof(Window))
         timed = np.array([*[table.laws[law].reads_time for law in range(table.n_laws)], 0], np.uint8)
         self.timed_laws = np.flatnonzero(timed).astype(np.int32)
+        n_steps = sum([table.laws[law].n_steps for law in range(table.n_laws) if table.laws[law].reads_time])
+        self.most_doubtful = LEAST_COST + REACTION_COST * state.network.n_reactions + STEP_COST * n_steps
         self.is_timed = timed[state.compiled.laws.source.law_of]
 
     cdef void begin(self, uint64_t seed) noexcept nogil:
@@ -37,11 +40,12 @@ cdef class Envelopes:
     cdef bint renew(self, double time) noexcept nogil:
         """Opens a window, whose width depends only on the run so far. Returns False if none can be found."""
         cdef Window* window = self.window
-        cdef double width = min(window.width * (GROWTH if window.n_rejected < MOST_REJECTED else 0.5), DBL_MAX)
+        cdef double most = self.most_doubtful
+        cdef double width = min(window.width * (GROWTH if window.n_rejected < 2 * most else 0.5), DBL_MAX)
         cdef double end = INFINITY
         if doubt(self, time, INFINITY) != 0:
             end = min(time + width, DBL_MAX)
-            while end > nextafter(time, INFINITY) and not doubt(self, time, end) * (end - time) <= MOST_DOUBTFUL:
+            while end > nextafter(time, INFINITY) and not doubt(self, time, end) * (end - time) <= most:
                 width /= 2
                 end = time + width
                 if isnan(doubt(self, time, time)):
@@ -70,7 +74,7 @@ cdef class Envelopes:
             move(self.state, j, 1)
             return ACCEPTED
         self.window.n_rejected += 1
-        self.window.is_stale = self.window.n_rejected >= MOST_REJECTED
+        self.window.is_stale = self.window.n_rejected >= 2 * self.most_doubtful
         return REJECTED
 
 

@@ -32,6 +32,7 @@ cdef class Method:
 
     cdef int advance(self, crn_limits* limits) noexcept nogil
     cdef void changed(self) noexcept nogil
+    cdef void taken_back(self, Py_ssize_t j) noexcept nogil
     cdef void forget(self) noexcept nogil
     cdef int review(self) except -1 nogil
     cdef bint can_fire(self) noexcept nogil

@@ -93,6 +93,10 @@ cdef class Method:
     cdef void changed(self) noexcept nogil:
         """Takes up counts or rates that something else has set. Comes before the first `advance` too."""
 
+    cdef void taken_back(self, Py_ssize_t j) noexcept nogil:
+        """Takes up the counts from before reaction j, which has just fired."""
+        self.changed()
+
     cdef void forget(self) noexcept nogil:
         """Drops whatever would outlast `changed`, so that the next run owes nothing to the last."""
 

@@ -145,7 +145,7 @@ cdef class RssaCr(Method):
             j = self.draw(stream.variates.uniform[stream.n_used], stream.variates.uniform[stream.n_used + 1])
             stream.n_used += 2
             if j >= 0:
-                self.fire(j)
+                self.fire(j, 1)
                 if crn_stream_record(stream, j, limits):
                     break
         return CRN_PAUSED
@@ -171,14 +171,17 @@ cdef class RssaCr(Method):
             return j
         return -1
 
-    cdef inline void fire(self, int32_t j) noexcept nogil:
+    cdef void taken_back(self, Py_ssize_t j) noexcept nogil:
+        self.fire(j, 0)
+
+    cdef inline void fire(self, int32_t j, int64_t n_times) noexcept nogil:
         cdef const crn_network* network = self.network
         cdef const Group* groups = self.layout.groups
         cdef int64_t* counts = self.state.counts
         cdef Py_ssize_t change, species
         for change in range(network.change_start[j], network.change_start[j + 1]):
             species = network.change_species[change]
-            counts[species] += network.change_amount[change]
+            counts[species] += n_times * network.change_amount[change]
             self.weigh(species)
             if groups[species].first_partner < groups[species + 1].first_partner:
                 if not self.species[species].low <= counts[species] <= self.caps[species]:

@@ -116,12 +116,20 @@ cdef class Thinning(Method):
         status = crn_thinning_advance(self.state.isa, &table, self.state.network, self.state.counts, stream, limits)
         if status != CRN_OVER_CAP:
             return status
-        cdef int32_t fired = stream.events[stream.n_fired - 1]
+        self.follow(stream.events[stream.n_fired - 1])
+        return CRN_PAUSED
+
+    cdef void taken_back(self, Py_ssize_t j) noexcept nogil:
+        if isfinite(self.ledger.quantum):
+            self.follow(j)
+        else:
+            self.changed()
+
+    cdef inline void follow(self, int32_t fired) noexcept nogil:
         cdef Py_ssize_t n_renewed = 0 if self.boxes is None else self.boxes.follow(fired)
         self.raise_caps(fired)
         if n_renewed:
             self.cover_laws(n_renewed)
-        return CRN_PAUSED
 
     cdef int review(self) except -1 nogil:
         self.ledger.waste += CANDIDATE_COST * (CRN_BLOCK - self.state.stream.n_fired)

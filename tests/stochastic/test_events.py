@@ -66,6 +66,20 @@ class TestEveryMethod:
         chances = forward / (forward + 2 * (40 - a))
         assert_mean((trace.events == 0) - chances, 0, np.mean(chances * (1 - chances)))
 
+    def test_rejected_firings_leave_the_bounds_sound(self, method):
+        """Wide windows reject many firings, each of which has moved a partner, a law's input and a sum."""
+        reactions = [
+            Reaction("A + B -> C", rate=1, factor="(1 + sin(40 * t)) / (A + B + C)"),
+            Reaction("C -> A + B", law="C^2"),
+            *(Reaction(f"Z{i} -> 0", rate=1) for i in range(100)),
+        ]
+        model = Network(reactions, initial={"A": 3, "B": 3})
+        trace = cf.simulate(model, max_events=10_000, seed=1, method=method, trace=True).trace
+        c = np.cumsum(np.append(0, 1 - 2 * trace.events[:-1].astype(int)))
+        times = np.append(0, trace.times)
+        hazards = (3 - c) ** 2 / (6 - c) * np.diff(times - np.cos(40 * times) / 40) + c**2 * np.diff(times)
+        assert stats.kstest(hazards, "expon").pvalue > LEVEL
+
     def test_a_law_of_time_whose_reactant_comes_late(self, method):
         model = Network(
             [Reaction("G -> A", rate=1), Reaction("A -> 0", rate=1, factor="t^2")], initial={"G": 1}
@@ -149,6 +163,29 @@ def test_a_short_periodic_trigger_fires_in_every_period():
 def test_delays(options, count):
     model = clock(Event("t >= 1 and t < 2", {"X": "t"}, delay=2, **options))
     assert cf.simulate(model, times=[2.9, 3])["X"].tolist() == [0, count]
+
+
+def test_waiting_events_come_by_time_and_then_in_the_order_of_their_triggers():
+    rng = np.random.default_rng(1)
+    starts, delays, ends = rng.integers(0, 12, (3, 100))
+    events = [
+        Event(f"t >= {a} and t < {a + c + 0.5} and {'X >= 0' if i % 3 else 1}", {"X": i + 1}, delay=b,
+              persistent=bool(i % 2), name=f"e{i}")
+        for i, (a, b, c) in enumerate(zip(starts.tolist(), delays.tolist(), ends.tolist(), strict=True))
+    ]  # fmt: skip
+    kept = sorted((starts[i] + delays[i], starts[i], i) for i in range(100) if i % 2 or delays[i] <= ends[i])
+    first = cf.simulate(clock(*events), 9.5, seed=1, trace=True)
+    second = cf.simulate(clock(*events), 30, start=pickle.loads(pickle.dumps(first)), trace=True)
+    changes = [*first.trace.scheduled, *second.trace.scheduled]
+    assert [(change.time, change.name) for change in changes] == [(due, f"e{i}") for due, _, i in kept]
+
+
+def test_a_time_that_is_set_moves_a_trigger():
+    simulator = cf.Simulator(clock(Event("t >= at", {"X": "t"}), at=100), seed=1)
+    simulator.advance(1)
+    simulator.set(parameters={"at": 3})
+    simulator.advance(10)
+    assert simulator["X"] == 3
 
 
 def test_priorities_order_events_and_ties_fall_evenly():

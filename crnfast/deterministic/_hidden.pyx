@@ -1,0 +1,180 @@
+"""Finds what an integrator would step over, since it sees a law only where its steps end.
+
+Switches of the time alone are found ahead. Pulses, and switches that read amounts, are looked for within each
+step once it is taken. Interval bounds tell where there can be none.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY, NAN, fabs, isnan
+from libc.string cimport memcpy, memset
+
+from crnfast._runtime._arrays cimport doubles
+
+
+cdef enum:
+    # How many pieces a search takes breadth first, and how many more it may halve.
+    BREADTH_AHEAD = 2048
+    BREADTH_IN_A_STEP = 64
+    DEPTH = 64
+
+# A pulse is this many times as large as at either end of its step. Bounds on 0 can reach the least height.
+cdef double HEIGHT = 2, LEAST_HEIGHT = 1e-290
+# What the amounts at a step's ends would give if they were off by this many tolerances is only noise.
+cdef double NOISE = 10
+
+
+cdef class Search:
+    """For a time at which an output of a tape is outside its floor and ceiling."""
+
+    def __init__(self, Tape tape, parameters, Py_ssize_t n_species, Py_ssize_t breadth):
+        cdef Py_ssize_t n = tape.n_outputs
+        self.tape, self.path, self.breadth = tape, Path(tape.species_read, n_species), breadth
+        self.arrays = parameters, np.empty(5 * n + tape.n_scratch + 2 * (2 * breadth + DEPTH + 2))
+        self.parameters = doubles(parameters, 0)
+        self.floor = doubles(self.arrays[1], 0)
+        self.ceiling = self.floor + n
+        self.low = self.ceiling + n
+        self.high = self.low + n
+        self.doubts = self.high + n
+        self.scratch = self.doubts + n
+        self.queue = self.scratch + tape.n_scratch
+
+    cdef void evaluate(self, double time, double* out) noexcept nogil:
+        self.path.place(time, self.path.low)
+        self.tape.evaluate(self.path.low, self.parameters, time, self.scratch, out)
+
+    cdef bint may_stray(self, double first, double last) noexcept nogil:
+        self.path.enclose(first, last)
+        self.tape.enclose_over(
+            self.path.low, self.path.high, self.parameters, first, last, self.scratch, self.low, self.high
+        )
+        return self.strays(self.low, self.high)
+
+    cdef bint strays(self, const double* low, const double* high) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.tape.n_outputs):
+            if not isnan(self.floor[i]) and not (self.floor[i] <= low[i] and high[i] <= self.ceiling[i]):
+                return True
+        return False
+
+    cdef double excursion(self, double start, double end) noexcept nogil:
+        """Such a time between these two, or NaN.
+
+        Going breadth first samples evenly where bounds are loose. Going deep then reaches one of many narrow pulses.
+        """
+        cdef Py_ssize_t first = 0, n_pieces = 1, piece
+        cdef double a, b, middle
+        memset(self.doubts, 0, self.tape.n_outputs * sizeof(double))
+        self.queue[0], self.queue[1] = start, end
+        while first < n_pieces:
+            if first < self.breadth:
+                piece, first = first, first + 1
+            else:
+                piece = n_pieces = n_pieces - 1
+            a, b = self.queue[2 * piece], self.queue[2 * piece + 1]
+            middle = a + (b - a) / 2
+            if not a < middle < b or not self.may_stray(a, b):
+                continue
+            self.count_doubts()
+            self.evaluate(middle, self.low)
+            if self.strays(self.low, self.low):
+                return middle
+            if n_pieces < 2 * self.breadth + DEPTH:
+                self.queue[2 * n_pieces], self.queue[2 * n_pieces + 1] = middle, b
+                self.queue[2 * n_pieces + 2], self.queue[2 * n_pieces + 3] = a, middle
+                n_pieces += 2
+        return NAN
+
+    cdef void count_doubts(self) noexcept nogil:
+        """Gives up on an output that the bounds have too often failed to clear, so that it hides no other."""
+        cdef Py_ssize_t i
+        for i in range(self.tape.n_outputs):
+            if self.doubts[i] > self.breadth + DEPTH:
+                self.floor[i] = NAN
+            self.doubts[i] += not (self.floor[i] <= self.low[i] and self.high[i] <= self.ceiling[i])
+
+
+cdef class Lookahead(Search):
+    def __init__(self, Tape switches, parameters):
+        super().__init__(switches, parameters, 0, BREADTH_AHEAD)
+
+    cdef Stretch next(self, double start, double end) noexcept nogil:
+        """The stretch that begins at `start`, and ends at `end` if it can."""
+        cdef double last, middle, found
+        self.evaluate(start, self.ceiling)
+        while True:
+            last = end
+            if self.has_switched(end):
+                last = start
+                middle = last + (end - last) / 2
+                while last < middle < end:
+                    if self.has_switched(middle):
+                        end = middle
+                    else:
+                        last = middle
+                    middle = last + (end - last) / 2
+            memcpy(self.floor, self.ceiling, self.tape.n_outputs * sizeof(double))
+            found = self.excursion(start, last)
+            if isnan(found):
+                return Stretch(end, last)
+            end = found
+
+    cdef bint has_switched(self, double time) noexcept nogil:
+        self.evaluate(time, self.low)
+        return differ(self.ceiling, self.low, self.tape.n_outputs)
+
+
+cdef class Hindsight(Search):
+    def __init__(self, Tape suspects, Py_ssize_t n_switches, parameters, Py_ssize_t n_species):
+        """The outputs of `suspects` are that many switches, and then values that may peak."""
+        super().__init__(suspects, parameters, n_species, BREADTH_IN_A_STEP)
+        self.n_switches, self.n_species = n_switches, n_species
+        self.arrays = self.arrays, np.empty(n_species)
+        self.state_before = doubles(self.arrays[1], 0)
+
+    cdef void anchor(self, const double* x) noexcept nogil:
+        """Comes before each step."""
+        self.path.anchor(x)
+        memcpy(self.state_before, x, self.n_species * sizeof(double))
+
+    cdef double pulse(self, System system, double clock, double start, double end) noexcept nogil:
+        """A time that the last step should not have passed, or NaN. It began at `start`, or `clock` for the system."""
+        cdef Py_ssize_t i
+        self.path.fit(system, clock)
+        for i in range(self.tape.n_outputs):
+            self.floor[i], self.ceiling[i] = INFINITY, -INFINITY
+        self.evaluate(start, self.low)
+        self.evaluate(end, self.high)
+        self.allow(self.low, self.high)
+        if not self.may_stray(start, end):
+            return NAN
+        self.allow_errors(start, system.data(system.weights))
+        self.allow_errors(end, system.data(system.weights))
+        return self.excursion(start, end)
+
+    cdef void allow(self, const double* low, const double* high) noexcept nogil:
+        """Moves the floors and ceilings out, to take in these values in either order."""
+        cdef Py_ssize_t i
+        cdef double size
+        for i in range(self.tape.n_outputs):
+            if isnan(self.floor[i]) or isnan(low[i]) or isnan(high[i]):
+                self.floor[i] = NAN
+            elif i < self.n_switches:
+                self.floor[i] = min(self.floor[i], low[i], high[i])
+                self.ceiling[i] = max(self.ceiling[i], low[i], high[i])
+            else:
+                size = max(self.ceiling[i], HEIGHT * fabs(low[i]), HEIGHT * fabs(high[i]), LEAST_HEIGHT)
+                self.floor[i], self.ceiling[i] = -size, size
+
+    cdef void allow_errors(self, double time, const double* weights) noexcept nogil:
+        cdef Py_ssize_t i, species
+        cdef double *low = self.path.low
+        cdef double *high = self.path.high
+        self.path.place(time, low)
+        for i in range(self.path.n_watched):
+            species = self.path.watched[i]
+            high[species] = low[species] + NOISE / weights[species]
+            low[species] -= NOISE / weights[species]
+        self.tape.enclose(low, high, self.parameters, time, self.scratch, self.low, self.high)
+        self.allow(self.low, self.high)

@@ -1,0 +1,19 @@
+from libc.stdint cimport int32_t
+
+from crnfast.deterministic._system cimport System
+
+
+cdef class Path:
+    cdef Py_ssize_t n_watched
+    cdef const int32_t* watched
+    cdef double* polynomials  # For each watched species, the coefficients in the time since the step began.
+    cdef double origin, start
+    cdef tuple arrays
+    # Indexed by species. Only the watched ones are ever set.
+    cdef double *low
+    cdef double *high
+
+    cdef void anchor(self, const double* x) noexcept nogil
+    cdef void fit(self, System system, double start) noexcept nogil
+    cdef void place(self, double time, double* x) noexcept nogil
+    cdef void enclose(self, double first, double last) noexcept nogil
