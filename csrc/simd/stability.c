@@ -10,11 +10,19 @@ static const double VANISHED = 1e-9;
 /* Species are measured against their amounts, down to this share of the largest. */
 static const double FLOOR = 1e-9;
 
+/* In a wide gap between fast and slow modes that are left in like amounts, a shift would stay and shrink neither. */
+static double next_ratio(double ratio, double shrinkage)
+{
+    if (fabs(shrinkage - 1) < 0.05)
+        ratio *= ratio > 1 ? 100 : 0.01;
+    return smaller(larger(ratio, 1e-3), 1e3);
+}
+
 CRN_INLINE void certify(int width, crn_steady *self, int most_shifts, int n_solves)
 {
     double *left = vector(width, self, 0), *solved = vector(width, self, 1), *inverse = vector(width, self, 2);
     const double *shifted = self->pattern->shifted;
-    crn_per_lane open, scale, shift, size, change, norm;
+    crn_per_lane open, scale, shift, size, change, norm, last_size = {0};
     if (!select_lanes(width, self, CRN_ROOT, open))
         return;
     self->find_matrix(self->owner);
@@ -54,7 +62,8 @@ CRN_INLINE void certify(int width, crn_steady *self, int most_shifts, int n_solv
             else if (size[lane] <= VANISHED * VANISHED)
                 self->outcome[lane] = CRN_STABLE;
             else
-                shift[lane] *= smaller(larger(sqrt(change[lane] / norm[lane]), 1e-3), 1e3);
+                shift[lane] *= next_ratio(sqrt(change[lane] / norm[lane]), size[lane] / last_size[lane]);
+            last_size[lane] = size[lane];
         }
         if (self->must_stop(self->owner, 1, n_solves))
             break;

@@ -5,6 +5,8 @@ import pytest
 from steady_models import brusselator, equations, mass_action, toggle
 
 import crnfast as cf
+from crnfast.deterministic.steady import Conditions
+from crnfast.deterministic.steady._search import STABLE, Search
 
 either_way = pytest.mark.parametrize("require_stable", [True, False])
 
@@ -184,3 +186,23 @@ def test_published_networks(name, require_stable, reference_data):
     model = cf.load(reference_data / "benchmarks" / f"{name}.net")
     s = cf.steady_state(model, require_stable=require_stable)
     np.testing.assert_allclose(s.state, cf.integrate(model, t_end=1e7).final_state, rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sparse_solves_agree_with_eigenvalues_on_stability(seed):
+    rng = np.random.default_rng(seed)
+    names = [f"x{i}" for i in range(12)]
+    matrix = rng.normal(size=(12, 12)) * (rng.random((12, 12)) < 0.2)
+    speeds = 10.0 ** (8 * rng.integers(2, size=12))
+    rates = {}
+    for name, speed, row in zip(names, speeds, matrix, strict=True):
+        terms = " + ".join(f"({weight}) * ({other} - 1)" for weight, other in zip(row, names, strict=True))
+        rates[name] = f"{speed} * ({terms} - decay * ({name} - 1))"
+    decays = np.linspace(0.05, 4, 48)
+    conditions = Conditions(equations({"decay": 1}, **rates), {"decay": decays})
+    search = Search(conditions.system.equations, conditions.values(), len(decays))
+    search.certify(np.ones(12))
+    spectra = np.linalg.eigvals(speeds[:, None] * (matrix - decays[:, None, None] * np.eye(12)))
+    damping = (-spectra.real / abs(spectra)).min(1)
+    assert (search.outcomes[damping <= 0] != STABLE).all()
+    assert (search.outcomes[damping > 0.3] == STABLE).all() and damping[-1] > 0.3
