@@ -88,6 +88,13 @@ def test_crowding_is_not_confirmed(report):
     assert "names stand for" not in page.texts["findings"]
 
 
+def test_selections_and_scheduled_changes_are_named(report):
+    model = cf.Network([cf.Reaction("0 <-> X", rate=(1, 1))], events=[cf.Event("t >= 1", {"X": 5})])
+    page = report(cf.simulate(model, t_end=9, seed=1, trace=True).trace.select(0))
+    assert "only selected types" in page.texts[""] and "1 scheduled change of" in page.texts[""]
+    assert "Left out, or never fired: X -> 0" in page.texts["findings"]
+
+
 def test_rules_are_spelled_out(report, tmp_path):
     (tmp_path / "flip.bngl").write_text(
         "begin seed species\nA(s~a) 1\nend seed species\n"
@@ -124,7 +131,7 @@ def test_a_slow_switch_is_not_called_a_lasting_change(report):
         (cf.Network([cf.Reaction("A -> B", rate=1)]), "Check the model"),
         (cf.Trace([0] * 500, times=[1] * 500), "Only one type of event"),
         (cf.Trace([0, 1, 0]), "too short"),
-        (cf.Trace(np.arange(200) % 50 * 1000, blocks=np.arange(200)), "too few events to test"),
+        (cf.Trace(np.arange(200) % 50 * 10, blocks=np.arange(200)), "too few events to test"),
     ],
 )
 def test_little_to_analyse(report, source, words):

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from crnfast.causal import Intervention, Statement, intervene
-from crnfast.errors import ArgumentError, SimulationError
+from crnfast.errors import ArgumentError, Error
 from crnfast.report.subject import Run, Subject
 from crnfast.results import Result
 from crnfast.stochastic import simulate
@@ -58,6 +58,7 @@ def interventions(subject: Subject, run: Run, statements: list[Statement]) -> di
             seed=run.seed,
             outputs=[],
             parameters=parameters,
+            rounding=run.settings.get("rounding"),
             threads=subject.threads,
         )
 
@@ -65,7 +66,7 @@ def interventions(subject: Subject, run: Run, statements: list[Statement]) -> di
         tests = {
             each: _test(subject, each, forcing(each.cause[0]), RISK / len(statements)) for each in statements
         }
-    except (ArgumentError, SimulationError) as error:
+    except Error as error:
         return {"tests": {}, "failure": str(error)}
     return {
         "tests": tests,
