@@ -1,6 +1,7 @@
 """Tests what follows each of many causes, for one length of response."""
 
 from collections.abc import Iterator, Sequence
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -159,14 +160,19 @@ class Followers:
         for row, cause in enumerate(causes):
             all_rows[self._groups.members[cause]] = row
 
+        is_sampled, most_visited = shares.min() < 1, float(visited.max())
+        nothing = np.empty(0, np.int64), np.zeros((len(causes), 2), np.int64)
+
         def find(piece: Piece) -> tuple[Integers, Integers]:
+            # Most pieces of a very long trace are skipped, and this generator is the quicker to seed.
+            if is_sampled and (draw := Random(self._seed << 64 | piece.start).random()) >= most_visited:
+                return nothing
             events = piece.part(frame.margin, 1).events
-            if shares.min() == 1:
+            if not is_sampled:
                 return positions_by_row(events, all_rows, len(causes))
+            rows = np.where(np.append(visited <= draw, True)[all_rows], np.uint32(len(causes)), all_rows)
+            starts, bounds = positions_by_row(events, rows, len(causes))
             random = np.random.default_rng([self._seed, piece.start])
-            is_skipped = np.append(visited <= random.random(), True)
-            rows = np.where(is_skipped[all_rows], np.uint32(len(causes)), all_rows)
-            starts, bounds = positions_by_row(events[:0] if is_skipped.all() else events, rows, len(causes))
             # Consecutive events of a cause share their surroundings, so they are the cheapest to add.
             count, (rounding, place) = bounds[:, 1] - bounds[:, 0], random.random((2, len(causes)))
             kept = np.minimum(count, (shares / visited * count + rounding).astype(np.int64))
