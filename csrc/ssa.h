@@ -15,7 +15,9 @@ enum {
     CRN_EXHAUSTED,  /* no reaction can fire */
     CRN_NOT_FINITE, /* the total propensity overflowed, or a law is impossible */
     CRN_OVER_CAP,   /* the last event took a count above its cap or out of its range */
-    CRN_STARVED     /* a lane has no more events until all the lanes move again */
+    CRN_STARVED,    /* a lane has no more events until all the lanes move again */
+    CRN_IMPOSSIBLE, /* the rate of a rule is negative or not finite */
+    CRN_CROWDED     /* an event would make more molecules than the limit */
 };
 
 enum { CRN_INLINE_CHANGES = 4 };

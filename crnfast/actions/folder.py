@@ -32,7 +32,7 @@ class Folder:
         return Path(os.path.normpath(path)) if ".." not in path.parts else Path(os.path.realpath(path))
 
     def write_text(self, name: str, text: str) -> None:
-        with opened(self._new(name, ()), "t") as stream:
+        with opened(self.new(name), "t") as stream:
             stream.write(text)
 
     def write_course(
@@ -41,16 +41,17 @@ class Folder:
         """With `more`, the rows after the first go at the end of the file, if this run has written it."""
         table, path = np.column_stack([times, rows]), self.place(name)
         if not more or path not in self.written:
-            TIME_COURSE.write(self._new(name, ("time", *headings)), ("time", *headings), table)
+            TIME_COURSE.write(self.new(name, ("time", *headings)), ("time", *headings), table)
         elif self.written[path] == ("time", *headings):
             TIME_COURSE.append(path, table[1:])
         else:
             raise ModelError(f"{path} has other columns than this continuation of it; give it another suffix")
 
     def write_scan(self, name: str, headings: Sequence[str], rows: Floats) -> None:
-        SCAN.write(self._new(name, tuple(headings)), headings, rows)
+        SCAN.write(self.new(name, tuple(headings)), headings, rows)
 
-    def _new(self, name: str, headings: tuple[str, ...]) -> Path:
+    def new(self, name: str, headings: tuple[str, ...] = ()) -> Path:
+        """Where to write a file, which is then listed as written."""
         path = self.place(name)
         with file_errors("write", path):
             path.parent.mkdir(parents=True, exist_ok=True)

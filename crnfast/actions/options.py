@@ -11,13 +11,13 @@ class Options:
     """A number may be given as an expression in quotes, which `evaluate` works out."""
 
     def __init__(self, given: dict[str, Value], evaluate: Callable[[Value], float]) -> None:
-        self.given, self._evaluate = given, evaluate
+        self.given, self.evaluate = given, evaluate
 
     def __contains__(self, name: str) -> bool:
         return name in self.given
 
     def with_values(self, **values: Value) -> "Options":
-        return Options(self.given | values, self._evaluate)
+        return Options(self.given | values, self.evaluate)
 
     def text(self, name: str, default: str | None = None) -> str:
         return as_text(self._value(name, default))
@@ -46,7 +46,7 @@ class Options:
         return value
 
     def _finite(self, name: str, value: Value) -> float:
-        if not math.isfinite(number := value if isinstance(value, float) else self._evaluate(value)):
+        if not math.isfinite(number := value if isinstance(value, float) else self.evaluate(value)):
             raise ModelError(f"{name} must be finite, not {number}")
         return number
 

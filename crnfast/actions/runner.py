@@ -12,6 +12,7 @@ from crnfast._runtime.arguments import whole_number
 from crnfast._runtime.files import AnyPath, as_path
 from crnfast._runtime.memory import require_memory
 from crnfast.actions.folder import Folder
+from crnfast.actions.network_free import simulate_network_free
 from crnfast.actions.options import Options, as_text
 from crnfast.actions.state import State
 from crnfast.actions.time_courses import integrated, sample_times, simulated
@@ -42,7 +43,6 @@ SCAN_OPTIONS = (
     *("parameter", "par_min", "par_max", "n_scan_pts", "log_scale", "par_scan_vals", "reset_conc"),
     *("parallel", "num_cores"),
 )
-NO_NETWORK_FREE = 'network-free simulation is not supported; use method=>"ssa", or NFsim'
 LARGEST_SILENT_ROUNDING = 0.05
 
 
@@ -196,20 +196,22 @@ class _Runner:
     def simulate(self, options: Options, stem: str) -> Ending:
         state, d, method = self.state, self.definition, options.text("method")
         if method == "nf":
-            raise UnsupportedError(NO_NETWORK_FREE)
+            names, course = simulate_network_free(state, options, self.folder, stem, self.streams, self.warn)
+            return Ending(names, course.rows[-1])
         if method in ("pla", "psa") or "poplevel" in options:
             raise UnsupportedError(
                 'approximate stochastic methods are not supported; use method=>"ssa" alone'
             )
         if method not in ("ode", "cvode", "ssa"):
-            raise unknown_name("method", method, ("ode", "ssa"))
+            raise unknown_name("method", method, ("ode", "ssa", "nf"))
         if method == "ssa":
             # BioNetGen's SSA goes on generating as it runs, so no bound on rounds holds for it.
             state.bounds = (
                 state.bounds._replace(max_iter=None) if "max_iter" in self.truncation() else state.bounds
             )
             self.check_rounding()
-        times, species = sample_times(state, options), state.network().species
+        species = state.network().species
+        times = sample_times(state, options, len(species))
         names = [*d.observables, *(d.function_names if options.flag("print_functions") else ())]
         more = options.flag("continue")
         self.folder.write_text(f"{stem}.net", state.net_text())

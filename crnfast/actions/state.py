@@ -1,25 +1,28 @@
 """What actions change: the network, the parameters, the amounts and the time."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from crnfast.errors import ModelError, UnsupportedError, unknown_name
+from crnfast.errors import ModelError, ModelWarning, UnsupportedError, unknown_name
 from crnfast.expr import Expression, Number, TapeBuilder, names_in, substitute
 from crnfast.io.bngl.arguments import Value
 from crnfast.io.bngl.expressions import whole_expression
 from crnfast.io.bngl.names import Names
+from crnfast.io.bngl.nfsim import method_of
 from crnfast.io.net_writer import ZERO, NetWriter
 from crnfast.model import Network
 from crnfast.model.definition import Floats
 from crnfast.model.scope import Scope
 from crnfast.results.start import Start
 from crnfast.rules import RuleModel
-from crnfast.rules.definition import Bounds
+from crnfast.rules.definition import Bounds, Seed
 from crnfast.rules.generation import Limits
 from crnfast.rules.model import bounded_network
+from crnfast.rules.patterns import PatternReader
 
 
 class State:
@@ -34,6 +37,8 @@ class State:
         self.amounts: Mapping[str, Expression] = self.seeds
         self.parameters: Mapping[str, Expression] = d.parameters
         self._names = Names([*d.parameters, *d.functions], d.observables, {})
+        self._seeds = model._seeds
+        self._is_network_free = any(method_of(action) == "nf" for action in (*d.actions, *d.protocol))
         self._networks: dict[tuple[Bounds, bool], Network] = {}
         self._of_amounts: WeakKeyDictionary[Network, set[str]] = WeakKeyDictionary()
         self._writers: dict[Bounds, NetWriter] = {}
@@ -43,14 +48,33 @@ class State:
         key = self.bounds, discrete and any(rule.total_rate for rule in self.model.definition.rules)
         if key not in self._networks:
             self._networks[key] = bounded_network(self.model, self.bounds, self._limits, discrete=discrete)
-        network = self._networks[key]
-        own = network.definition.parameters
-        if any(
-            tree is not own[name] and not isinstance(tree, Number) for name, tree in self.parameters.items()
-        ):
-            definition = network.definition._replace(parameters=self.parameters)
-            network = self._networks[key] = Network.from_definition(definition)
+        network = self._networks[key] = self._with_formulas(self._networks[key])
         return network
+
+    def _seed_network(self) -> Network:
+        """It gives the parameters their values, also where the rules have no network."""
+        self._seeds = self._with_formulas(self._seeds)
+        return self._seeds
+
+    def _with_formulas(self, network: Network) -> Network:
+        own = network.definition.parameters
+        if all(tree is own[name] or isinstance(tree, Number) for name, tree in self.parameters.items()):
+            return network
+        return Network.from_definition(network.definition._replace(parameters=self.parameters))
+
+    def rules(self, keeps_apart: bool) -> RuleModel:
+        """The model with the current parameters, and the current amounts as its seed species."""
+        d, reader = self.model.definition, PatternReader()
+        seeds = {name: seed._replace(amount=ZERO) for name, seed in zip(self.seeds, d.seeds, strict=True)}
+        for name, amount in self.amounts.items():
+            if name in seeds:
+                seeds[name] = seeds[name]._replace(amount=amount)
+            elif amount != ZERO and (species := reader.read(name)[0]):
+                seeds[name] = Seed(species, amount, 1)
+        with warnings.catch_warnings(action="ignore", category=ModelWarning):  # Loading gave them.
+            return RuleModel(
+                d._replace(parameters=self.parameters, seeds=tuple(seeds.values()), keeps_apart=keeps_apart)
+            )
 
     def overrides(self) -> dict[str, float]:
         return {name: tree.value for name, tree in self.parameters.items() if isinstance(tree, Number)}
@@ -63,10 +87,15 @@ class State:
         return {"parameters": parameters, "start": Start(network.species, amounts, float(time), -1, None)}
 
     def parameter_values(self) -> Floats:
-        return self.network().values(self.overrides()).parameters
+        return self._seed_network().values(self.overrides()).parameters
 
     def initial(self) -> list[Expression]:
-        return [self.amounts.get(name, ZERO) for name in self.network().species]
+        species = self.network().species
+        if self._is_network_free:
+            for name in self.amounts.keys() - set(species):
+                if self.amounts[name] != ZERO:
+                    raise ModelError(f"the network has no species {name}, of which there are some by now")
+        return [self.amounts.get(name, ZERO) for name in species]
 
     def amount_values(self) -> Floats:
         trees = self.initial()
@@ -91,7 +120,21 @@ class State:
         tree = self.expression(value)
         if not (names := self._varying(tree)):
             return tree
-        numbers = self.network().output_tape(names)(self.amount_values(), self.parameter_values(), self.time)
+        if self._is_network_free and not self._networks:
+            from crnfast.stochastic import simulate
+
+            numbers = simulate(
+                self.rules(True),
+                max_events=0,
+                method="network-free",
+                t_start=self.time,
+                outputs=names,
+                rounding="nearest",
+            ).values[0]
+        else:
+            numbers = self.network().output_tape(names)(
+                self.amount_values(), self.parameter_values(), self.time
+            )
         return substitute(tree, dict(zip(names, map(Number, numbers.tolist()), strict=True)))
 
     def number(self, value: Value) -> float:
@@ -104,11 +147,11 @@ class State:
         if names := self._varying(tree):
             raise UnsupportedError(f"a parameter must be a constant, but {names[0]!r} changes during a run")
         self.parameters = {**self.parameters, name: tree}
-        self.network()  # Refuses a parameter that is defined through itself.
+        self._seed_network()  # Refuses a parameter that is defined through itself.
 
     def species(self, text: str) -> str:
         name = self.model.species_name(text)
-        if name not in self.network().species:
+        if not self._is_network_free and name not in self.network().species:
             raise ModelError(
                 f"the network has no species {name}; list it among the seed species, with amount 0"
             )

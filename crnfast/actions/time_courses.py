@@ -24,7 +24,7 @@ class Course(NamedTuple):
     unsettled: bool = False  # A steady state was asked for and not reached.
 
 
-def sample_times(state: State, options: Options) -> Floats:
+def sample_times(state: State, options: Options, n_columns: int) -> Floats:
     """The start, and then each time to sample. The last is the end."""
     start = options.number("t_start", state.time if options.flag("continue") else 0.0)
     if options.flag("continue") and not np.isclose(start, state.time, rtol=1e-12, atol=0):
@@ -37,7 +37,7 @@ def sample_times(state: State, options: Options) -> Floats:
     if listed:
         return np.unique([start, *(time for time in listed if start < time < end), end])
     n_times = options.count(steps, 1) + 1
-    require_memory(16 * n_times * (1 + len(state.network().species)), "the time course", f"lower {steps}")
+    require_memory(16 * n_times * (1 + n_columns), "the time course", f"lower {steps}")
     return np.linspace(start, end, n_times)
 
 
@@ -56,7 +56,7 @@ def integrated(state: State, options: Options, times: Floats, outputs: list[str]
         settings = state.settings(network, amounts, times[0])
         return integrate(network, times=times, outputs=outputs, rtol=rtol, atol=atol, **settings).values
 
-    if condition := _stop_condition(state, options):
+    if condition := stop_condition(state, options):
         # The condition is tested at each sample, and the solution need not exist beyond it.
         stops, parameters = network.output_tape([condition]), state.parameter_values()
         pieces = list(solve(state.amount_values(), times[:2]))
@@ -84,7 +84,7 @@ def simulated(
     from crnfast.stochastic import simulate
 
     network = state.network(discrete=True)
-    condition = _stop_condition(state, options)
+    condition = stop_condition(state, options)
     left = options.count("max_sim_steps", least=0) if "max_sim_steps" in options else 2**62
     interval = options.count("output_step_interval") if "output_step_interval" in options else 2**62
     amounts, time = np.rint(state.amount_values()) + 0.0, float(times[0])
@@ -117,5 +117,5 @@ def simulated(
     )
 
 
-def _stop_condition(state: State, options: Options) -> str:
+def stop_condition(state: State, options: Options) -> str:
     return to_text(state.expression(options.given["stop_if"])) if options.flag("stop_if") else ""

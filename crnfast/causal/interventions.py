@@ -16,7 +16,7 @@ from crnfast.trace.threads import in_order
 
 if TYPE_CHECKING:
     from crnfast.model import Network
-    from crnfast.results import Startable
+    from crnfast.results import Start, Startable
     from crnfast.rules import RuleModel
     from crnfast.stochastic.pairs import Experiment, Treatment
 
@@ -41,8 +41,9 @@ def intervene(
     method: str = "auto",
     parameters: Mapping[str, float] | None = None,
     initial: Mapping[str, float] | None = None,
-    start: "Startable | None" = None,
+    start: "Startable | Start | None" = None,
     rounding: str | None = None,
+    max_molecules: int | None = None,
     threads: int | None = None,
 ) -> Intervention:
     """Simulates `runs` times up to `at`, and goes on from each state twice: as it is, and changed.
@@ -58,18 +59,18 @@ def intervene(
         confidence: The level of each interval, and of the whole set of `significant` effects.
     """
     # The simulator loads only now, since the other analyses need only traces.
-    from crnfast.results.start import carried_over, origin_of
-    from crnfast.stochastic.origin import check_method, checked_seed
+    from crnfast.results.start import as_start, carried_over, origin_of
+    from crnfast.stochastic.origin import checked_seed
     from crnfast.stochastic.pairs import Experiment
-    from crnfast.stochastic.prepared import prepare
+    from crnfast.stochastic.prepared import prepare_for
 
-    prepared = prepare(model)
+    start = as_start(start)
+    prepared, method = prepare_for(model, method, start, max_molecules)
     network = prepared.model
-    check_method(method)
     runs = whole_number("runs", runs, least=LEAST_RUNS)
     if not 0 < finite_number("confidence", confidence) < 1:
         raise ArgumentError(f"confidence must be between 0 and 1, such as 0.95, not {confidence}")
-    state, t_start, leg, _ = origin_of(start, None, network)
+    state, t_start, leg, earlier = origin_of(start, None, network)
     at = t_start if at is None else finite_number("at", at)
     if at < t_start:
         raise ArgumentError(f"at is {at:g}, before the start at {t_start:g}")
@@ -89,6 +90,7 @@ def intervene(
         values,
         prepared.constants(values, parameters, memory, rounding),
         memory,
+        prepared.snapshot(earlier),
         rounding,
         prepared.outputs(outputs),
         (t_start, at, t_end),

@@ -69,6 +69,7 @@ def _describe_file(args: argparse.Namespace) -> Iterator[str]:
         "observables": f"{len(d.observables):,}",
         "functions": f"{len(d.function_names):,}",
         "actions": f"{len(d.actions):,}",
+        "molecularity": model.molecularity,
     }
     try:
         with warnings.catch_warnings(action="ignore", category=TruncationWarning):

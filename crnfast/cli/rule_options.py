@@ -6,6 +6,7 @@ from crnfast.errors import ArgumentError
 from crnfast.model import Network
 from crnfast.rules import RuleModel
 from crnfast.rules.generation import DEFAULT_LIMITS
+from crnfast.rules.model import MOLECULARITIES
 
 
 def add_limits(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +16,14 @@ def add_limits(parser: argparse.ArgumentParser) -> None:
         limits.add_argument(
             f"--max-{name}", type=float, default=default, metavar="N", help=f"{counted} (default {default:,})"
         )
+
+
+def add_molecularity(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--molecularity",
+        choices=MOLECULARITIES,
+        help="what + means in rules; by default what the file's actions call for",
+    )
 
 
 def add_bounds(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 from collections import Counter
 
 from crnfast.actions import run_actions
-from crnfast.cli.rule_options import add_limits
+from crnfast.cli.rule_options import add_limits, add_molecularity
 from crnfast.errors import ArgumentError
 from crnfast.io import load
 from crnfast.rules import RuleModel
@@ -19,11 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", "--outdir", default=".", metavar="FOLDER", help="where to write; by default here"
     )
     parser.add_argument("--seed", type=int, help="fixes the stochastic runs that have no seed in the file")
+    add_molecularity(parser)
     add_limits(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    model = load(args.model)
+    model = load(args.model, molecularity=args.molecularity)
     if not isinstance(model, RuleModel) or not model.definition.actions:
         raise ArgumentError(f"{args.model} has no actions; use crnfast simulate or crnfast convert")
     files = run_actions(

@@ -11,12 +11,14 @@ import numpy as np
 
 from crnfast.cli.numbers import assignment, whole
 from crnfast.cli.output import check_output
+from crnfast.cli.rule_options import add_molecularity
 from crnfast.errors import ArgumentError
 from crnfast.io import load
 from crnfast.model import Network
 from crnfast.rules import as_network
 from crnfast.stochastic import ensemble, simulate
-from crnfast.stochastic._run import METHODS
+from crnfast.stochastic.origin import METHOD_NAMES
+from crnfast.stochastic.prepared import prepare_for
 from crnfast.stochastic.rounding import ROUNDINGS
 from crnfast.tables import check_destination, printable, write_table
 
@@ -27,7 +29,7 @@ ENDINGS = {
     "exhausted": "no reaction can fire",
 }
 SHARED_OPTIONS = ("t_end", "times", "n_points", "t_start", "seed")
-STOCHASTIC_OPTIONS = ("max_events", "stop_when", "rounding")
+STOCHASTIC_OPTIONS = ("max_events", "stop_when", "rounding", "max_molecules")
 ODE_OPTIONS = ("rtol", "atol")
 SINGLE_RUN_OPTIONS = ("run", "trace", "trace_from")
 ENSEMBLE_OPTIONS = ("table", "threads", "on_error")
@@ -74,7 +76,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     run.add_argument("--seed", type=whole, help="default: a new one, which is reported")
     run.add_argument("--run", type=whole, help="which of the seed's independent runs")
     run.add_argument(
-        "--method", choices=[*METHODS, "ode"], default="auto", help="ode integrates the rate equations"
+        "--method", choices=[*METHOD_NAMES, "ode"], default="auto", help="ode integrates the rate equations"
     )
     run.add_argument("--t-start", type=float, metavar="T")
     for option in ("--parameters", "--initial"):
@@ -83,6 +85,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     run.add_argument("--scale", type=float, metavar="N", help="molecules per unit of the model's amounts")
     run.add_argument("--rounding", choices=ROUNDINGS, help="accept initial amounts far from whole numbers")
+    run.add_argument(
+        "--max-molecules",
+        type=whole,
+        metavar="N",
+        help="the limit of a network-free run (default: 20 million)",
+    )
+    add_molecularity(parser)
 
     ode = parser.add_argument_group("with --method ode")
     ode.add_argument("--rtol", type=float, help="the relative tolerance (default: 1e-8)")
@@ -102,9 +111,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    model = as_network(load(args.model), discrete=args.method != "ode")
+    loaded = load(args.model, molecularity=args.molecularity)
     if args.scale is not None:
-        model = model.scaled(args.scale)
+        loaded = loaded.scaled(args.scale)
+    model = (
+        as_network(loaded)
+        if args.method == "ode"
+        else prepare_for(loaded, args.method, None, args.max_molecules)[0].model
+    )
     outputs = args.outputs or list(model.observables)
     if args.species or not outputs or (model.definition.placements and not args.outputs):
         outputs = [*outputs, *model.species]

@@ -16,7 +16,7 @@ from crnfast.stochastic._run cimport Run
 from crnfast.trace._recorder cimport Recorder
 
 from crnfast._runtime.version import VERSION
-from crnfast.errors import ArgumentTypeError
+from crnfast.errors import ArgumentTypeError, UnsupportedError
 from crnfast.stochastic import Simulator
 from crnfast.stochastic._method import MAX_COUNT
 
@@ -63,6 +63,8 @@ cdef class Handle:
     cdef bint paused_without_limit
 
     def __cinit__(self, simulator):
+        if simulator.method == "network-free":
+            raise UnsupportedError("the C interface steps networks only; make the Simulator from model.network()")
         self.simulator = simulator
         self.run = simulator._run
         self.driver = Driver(self.run, None, None)

@@ -1,7 +1,7 @@
 """Reading and writing models, with one module per format."""
 
 from crnfast._runtime.files import AnyPath, as_path, file_errors
-from crnfast.errors import UnsupportedError
+from crnfast.errors import ArgumentError, UnsupportedError
 from crnfast.io.net import read_net
 from crnfast.io.net_writer import write_net
 from crnfast.io.sbml import read_sbml
@@ -15,13 +15,16 @@ SBML_SUFFIXES = (".xml", ".sbml")
 MODEL_SUFFIXES = (".bngl", ".net", *SBML_SUFFIXES, ".ant")
 
 
-def load(path: AnyPath) -> Network | RuleModel:
+def load(path: AnyPath, *, molecularity: str | None = None) -> Network | RuleModel:
     """A file's model: a `RuleModel` from `.bngl`, whose actions are not run, or else a `Network`.
 
     Networks come from BioNetGen's `.net`, from SBML (`.xml` or `.sbml`) and from Antimony (`.ant`).
+    `molecularity`, "strict" or "nfsim", replaces the meaning of `+` that a BNGL file's actions call for.
     """
     file = as_path(path)
     suffix = file.suffix.lower()
+    if molecularity is not None and suffix != ".bngl":
+        raise ArgumentError(f"molecularity is for the rules of a .bngl file, and {file} has none")
     if suffix in (*SBML_SUFFIXES, ".ant"):
         return Network.from_definition(read_sbml(file))
     # Only comments hold text outside ASCII, so a byte of another encoding does no harm.
@@ -34,5 +37,6 @@ def load(path: AnyPath) -> Network | RuleModel:
     if suffix == ".bngl":
         from crnfast.io.bngl import read_bngl
 
-        return RuleModel(read_bngl(text, str(file)))
+        model = RuleModel(read_bngl(text, str(file)))
+        return model if molecularity is None else model.with_molecularity(molecularity)
     return Network.from_definition(read_net(text, str(file)))

@@ -42,6 +42,16 @@ class Result(Samples):
     def run(self) -> int:
         return self._key[1]
 
+    def complexes(self) -> dict[str, float]:
+        """The amount of each species that is present at the end, also after a network-free run."""
+        if self.method == "network-free":
+            return dict(self._run.method.complexes())
+        return {
+            name: amount
+            for name, amount in zip(self.species, self.final_state.tolist(), strict=True)
+            if amount
+        }
+
     def _as_start(self) -> Start:
         return Start(self.species, self.final_state, self.t_final, self._key[2], self._run, self._memory)
 

@@ -25,20 +25,24 @@ class Startable(Protocol):
     def _as_start(self) -> Start: ...
 
 
+def as_start(start: Startable | Start | None) -> Start | None:
+    if start is None or isinstance(start, Start):
+        return start
+    if not hasattr(start, "_as_start"):
+        raise ArgumentTypeError(
+            f"start must be a result or a Simulator, not {type(start).__name__}; initial= takes amounts"
+        )
+    return start._as_start()
+
+
 def origin_of(
     start: Startable | Start | None, t_start: float | None, model: Network
 ) -> tuple[NDArray[np.float64] | None, float, int, Any]:
     """The state that replaces the model's, the time, the leg of a new stream, and a run that could go on."""
     if t_start is not None:
         t_start = finite_number("t_start", t_start)
-    if start is None:
+    if (start := as_start(start)) is None:
         return None, t_start or 0.0, 0, None
-    if not isinstance(start, Start):
-        if not hasattr(start, "_as_start"):
-            raise ArgumentTypeError(
-                f"start must be a result or a Simulator, not {type(start).__name__}; initial= takes amounts"
-            )
-        start = start._as_start()
     return _state_for(model, start), start.time if t_start is None else t_start, start.leg + 1, start.run
 
 
@@ -50,7 +54,7 @@ def carried_over(
     Triggers and waiting events go on only if the same events go on from the same time. Otherwise they
     start afresh, and the memory has no events.
     """
-    if start is None or (memory := (start if isinstance(start, Start) else start._as_start()).memory) is None:
+    if (start := as_start(start)) is None or (memory := start.memory) is None:
         return None, parameters
     given = dict(override_items("parameters", parameters))
     assigned = {

@@ -9,7 +9,7 @@ from crnfast.rules._storage cimport pace
 cpdef enum Seek:
     SCAN  # Any molecule of the graph.
     SITE  # A site of the molecule at `source`. If there is an `other` step, it comes after that one's.
-    FIRST_SITE  # Its first site of a kind. In a canonical form, that is bound if any in its state is.
+    FIRST_SITE  # The first of its sites of a kind that fits.
     ACROSS  # The site bound to the one at `source`. If there is an `other` step, that is its molecule.
     OWNER  # The molecule of the site at `source`.
 

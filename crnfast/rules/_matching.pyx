@@ -50,11 +50,12 @@ cdef inline bint _advance(const Search* search, int32_t at) noexcept nogil:
         node, end = 0 if last == NONE else last + slots[step.kind].size, search.graph.size
     elif last != NONE:
         return False
+    elif step.seek == FIRST_SITE:
+        node = image[step.source] + slots[step.kind].offset
+        end = node + slots[step.kind].n_alike
     else:
         if step.seek == SCAN:
             node = search.root
-        elif step.seek == FIRST_SITE:
-            node = image[step.source] + slots[step.kind].offset
         elif step.seek == OWNER:
             node = owner(slots, nodes, image[step.source])
         else:

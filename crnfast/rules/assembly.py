@@ -85,5 +85,5 @@ def _refuse_reactant_counts(compiled: CompiledRules) -> None:
         for name in names_in(rule.rate.arguments[0]):
             if name in REACTANT_COUNTS and name not in d.lines:
                 raise UnsupportedError(
-                    f"{d.path}, line {rule.line}: {name}() has a meaning only in NFsim; use an observable"
+                    f"{d.path}, line {rule.line}: {name}() has a meaning only in network-free runs"
                 )

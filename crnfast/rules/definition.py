@@ -135,6 +135,13 @@ class RuleDefinition(NamedTuple):
     actions: tuple[Action, ...]
     protocol: tuple[Action, ...]
     molecules_per_unit: float = 1.0
+    molecularity: str = "strict"
+    keeps_apart: bool = False  # The flags that the file gives NFsim forbid binding within a complex.
+
+    @property
+    def binds_within(self) -> bool:
+        """Whether two reactants may lie in one complex."""
+        return self.molecularity == "nfsim" and not self.keeps_apart
 
     def molecules(self) -> dict[Molecule, int]:
         """Each distinct molecule as it is written, with a line that has it. The seeds' come first."""

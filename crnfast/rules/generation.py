@@ -157,7 +157,7 @@ def _generate(
         limit = str(error)
         raise TooLargeError(
             f"{d.path}: the network passed the limit {limit}={getattr(limits, limit):,}, with {len(table):,} "
-            "species so far, and may be unbounded. Such rules need network-free simulation, as by NFsim. "
+            "species so far, and may be unbounded. Such rules need a network-free simulation. "
             f"For a network, raise {limit}, or bound it with max_agg, max_stoich or max_iter"
         ) from None
     reached = {

@@ -8,13 +8,24 @@ from types import MappingProxyType
 from typing import Any, NoReturn, Self
 
 from crnfast._runtime.arguments import whole_number
-from crnfast.errors import ArgumentTypeError, ModelError, TruncationWarning, unknown_name
+from crnfast.errors import (
+    ArgumentTypeError,
+    ModelError,
+    TooLargeError,
+    TruncationWarning,
+    UnsupportedError,
+    unknown_name,
+)
 from crnfast.model import Network
 from crnfast.rules.assembly import assemble, seed_network
 from crnfast.rules.compiled import CompiledRules
 from crnfast.rules.definition import Bounds, RuleDefinition
 from crnfast.rules.generation import DEFAULT_LIMITS, Expansion, Limits, checked_limits, expand, merge_rules
 from crnfast.rules.patterns import PatternReader
+
+MOLECULARITIES = ("strict", "nfsim")
+# An expansion, the same with rules merged, and the networks that have been made of them.
+_Kept = tuple[Expansion, Expansion, dict[tuple[bool, bool], Network]]
 
 
 class RuleModel:
@@ -26,8 +37,7 @@ class RuleModel:
     definition: RuleDefinition
     _compiled: CompiledRules
     _seeds: Network
-    # An expansion, the same with rules merged, and the networks that have been made of them.
-    _kept: dict[tuple[Bounds, Limits], tuple[Expansion, Expansion, dict[tuple[bool, bool], Network]]]
+    _kept: dict[tuple[Bounds, Limits], _Kept]
 
     def __init__(self, definition: RuleDefinition) -> None:
         self.__setstate__(definition)
@@ -52,7 +62,7 @@ class RuleModel:
         return (
             f"<RuleModel from {d.path}: {len(self.molecule_types):,} molecule types, {len(d.seeds):,} seed "
             f"species, {len(d.rules):,} one-way rules, {len(self.parameters):,} parameters, "
-            f"{len(d.observables):,} observables>"
+            f"{len(d.observables):,} observables, {d.molecularity} molecularity>"
         )
 
     @cached_property
@@ -91,6 +101,25 @@ class RuleModel:
         """The one-way rules in the file's order, which gives their ids."""
         return tuple([rule.name for rule in self.definition.rules])
 
+    @property
+    def molecularity(self) -> str:
+        """What `+` means in stochastic runs: "strict" for separate complexes, or the looser "nfsim"."""
+        return self.definition.molecularity
+
+    @property
+    def binds_within_complexes(self) -> bool:
+        """Whether two reactants may lie in one complex, as in NFsim without `-bscb`."""
+        return self.definition.binds_within
+
+    def with_molecularity(self, molecularity: str) -> Self:
+        if molecularity not in MOLECULARITIES:
+            raise unknown_name("molecularity", molecularity, MOLECULARITIES)
+        return (
+            self
+            if molecularity == self.molecularity
+            else type(self)(self.definition._replace(molecularity=molecularity))
+        )
+
     def species_name(self, text: str) -> str:
         """The name that networks have for a species, given with its molecules and sites in any order."""
         if not isinstance(text, str):
@@ -115,6 +144,8 @@ class RuleModel:
         max_size: int = DEFAULT_LIMITS.max_size,
     ) -> Network:
         """All the species and reactions that the rules lead to from the seed species.
+
+        Its molecularity is always strict.
 
         `max_iter` bounds the rounds of rule applications, `max_agg` the molecules in a complex, and
         `max_stoich` those of each named type. They default to those of the file's `generate_network`, and
@@ -142,15 +173,19 @@ class RuleModel:
         bounds = {name: _bound(f"max_stoich[{name!r}]", most) for name, most in given.items()}
         return tuple([(name, most) for name, most in bounds.items() if most is not None])
 
-    def _network(self, bounds: Bounds, limits: Limits, *, merge: bool, discrete: bool) -> Network:
+    def _keep(self, bounds: Bounds, limits: Limits, expansion: Expansion) -> _Kept:
         """Only the latest expansion and that of the file's own bounds are kept, since each may be large."""
-        if (kept := self._kept.get((bounds, limits))) is None:
-            expansion = expand(self._compiled, bounds, limits)
-            kept = expansion, merge_rules(self._compiled, expansion), {}
-            own = self.definition.bounds, DEFAULT_LIMITS
-            vars(self)["_kept"] = {key: self._kept[key] for key in self._kept.keys() & {own}} | {
-                (bounds, limits): kept
-            }
+        kept: _Kept = expansion, merge_rules(self._compiled, expansion), {}
+        own = self.definition.bounds, DEFAULT_LIMITS
+        vars(self)["_kept"] = {key: self._kept[key] for key in self._kept.keys() & {own}} | {
+            (bounds, limits): kept
+        }
+        return kept
+
+    def _network(self, bounds: Bounds, limits: Limits, *, merge: bool, discrete: bool) -> Network:
+        kept = self._kept.get((bounds, limits)) or self._keep(
+            bounds, limits, expand(self._compiled, bounds, limits)
+        )
         apart, merged, networks = kept
         discrete &= any(rule.total_rate for rule in self.definition.rules)
         if (merge, discrete) not in networks:
@@ -180,6 +215,20 @@ def as_network(model: Network | RuleModel, *, discrete: bool = False) -> Network
             f"the model must be a Network or a RuleModel, not {model!r}; crnfast.load reads a model file"
         )
     return model._network(model.definition.bounds, DEFAULT_LIMITS, merge=False, discrete=discrete)
+
+
+def expands_within(model: RuleModel, limits: Limits = DEFAULT_LIMITS) -> bool:
+    """Whether the rules have a whole network within these limits. If so, `as_network` then has it at hand."""
+    bounds = model.definition.bounds
+    try:
+        expansion = expand(model._compiled, bounds, limits)
+        if expansion.truncated:
+            return False
+        model._keep(bounds, DEFAULT_LIMITS, expansion)
+        as_network(model, discrete=True)
+    except (TooLargeError, UnsupportedError):
+        return False
+    return True
 
 
 def bounded_network(model: RuleModel, bounds: Bounds, limits: Limits, *, discrete: bool) -> Network:

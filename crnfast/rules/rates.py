@@ -94,35 +94,24 @@ class _Rates:
             return factor, None
         above, below = self._volumes(reaction)
         if rule.rate.law in STANDARD_LAWS:
-            return _ratio([factor, *above], below), None
+            return ratio([factor, *above], below), None
         value = self._arrhenius(rule, variant.arguments, reaction) if rule.rate.law else variant.arguments[0]
         if self.compiled.varies(value):
-            return _ratio([factor, *above], below), Law(value, False)
-        return _ratio([factor, value, *above], below), None
+            return ratio([factor, *above], below), Law(value, False)
+        return ratio([factor, value, *above], below), None
 
     def _volumes(self, reaction: int) -> tuple[list[Expression], list[Expression]]:
-        """What multiplies and what divides a rate for concentrations, to make one for amounts."""
-        d, compartments = self.compiled.definition, self.compiled.compartments
-        if not d.compartments:
+        if not self.compiled.definition.compartments:
             return [], []
-        reactants, products = (self.homes[side].tolist() for side in self._sides(reaction))
-        if not reactants:
-            return [compartments.size(products[0])] if len(set(products)) == 1 else [], []
-        unit = Number(float(d.options.get("NumberPerQuantityUnit", 1)))
-        return [], [each for size in compartments.diluting_sizes(reactants) for each in (unit, size)]
+        return volumes(self.compiled, *(self.homes[side].tolist() for side in self._sides(reaction)))
 
     def _arrhenius(self, rule: Rule, arguments: tuple[Expression, ...], reaction: int) -> Expression:
-        """The forward direction bears the share `phi` of the change in energy, and the reverse the rest."""
-        phi, barrier = arguments
         changes = [
-            _ratio([Number(float(change[reaction])), energy.energy], [])
+            ratio([Number(float(change[reaction])), energy.energy], [])
             for energy, change in zip(self.compiled.definition.energies, self.energy_changes, strict=True)
             if change[reaction]
         ]
-        if changes:
-            share = chain("subtract", ONE, phi) if rule.is_reverse else phi
-            barrier = chain("add", barrier, chain("multiply", share, chain("add", *changes)))
-        return Call("exp", (Call("negate", (barrier,)),))
+        return arrhenius(rule, arguments, changes)
 
     def _standard_laws(
         self, rule: Rule, constants: tuple[Expression, ...], reactions: list[int]
@@ -138,11 +127,11 @@ class _Rates:
         matches = [self._combinations(self._sides(reaction)[0]) for reaction in reactions]
         factors = self.expansion.factor[reactions].tolist()
         total = Name(total_name(rule))
-        weighted = [_ratio([Number(factor), each], []) for factor, each in zip(factors, matches, strict=True)]
+        weighted = [ratio([Number(factor), each], []) for factor, each in zip(factors, matches, strict=True)]
         self.functions[total.name] = chain("add", *weighted)
         any_match = Call("greater", (total, ZERO))
         return [
-            Law(Call("if", (any_match, _ratio([*arguments, each], [total]), ZERO)), True) for each in matches
+            Law(Call("if", (any_match, ratio([*arguments, each], [total]), ZERO)), True) for each in matches
         ]
 
     def _combinations(self, reactants: list[int]) -> Expression:
@@ -152,7 +141,27 @@ class _Rates:
             if self.discrete and (taken := reactants[:i].count(species)):
                 amount = chain("subtract", amount, Number(float(taken)))
             factors.append(Call("max", (amount, ZERO)))
-        return _ratio(factors, [])
+        return ratio(factors, [])
+
+
+def volumes(
+    compiled: CompiledRules, reactants: list[int], products: list[int]
+) -> tuple[list[Expression], list[Expression]]:
+    """What multiplies and what divides a rate for concentrations, given the compartments of both sides."""
+    d, compartments = compiled.definition, compiled.compartments
+    if not reactants:
+        return [compartments.size(products[0])] if len(set(products)) == 1 and products[0] else [], []
+    unit = Number(float(d.options.get("NumberPerQuantityUnit", 1)))
+    return [], [each for size in compartments.diluting_sizes(reactants) for each in (unit, size)]
+
+
+def arrhenius(rule: Rule, arguments: tuple[Expression, ...], changes: list[Expression]) -> Expression:
+    """The forward direction bears the share `phi` of the changes in energy, and the reverse the rest."""
+    phi, barrier = arguments
+    if changes:
+        share = chain("subtract", ONE, phi) if rule.is_reverse else phi
+        barrier = chain("add", barrier, chain("multiply", share, chain("add", *changes)))
+    return Call("exp", (Call("negate", (barrier,)),))
 
 
 def total_name(rule: Rule) -> str:
@@ -160,7 +169,7 @@ def total_name(rule: Rule) -> str:
     return f"_matches_{'_'.join(rule.name.split())}"
 
 
-def _ratio(above: list[Expression], below: list[Expression]) -> Expression:
+def ratio(above: list[Expression], below: list[Expression]) -> Expression:
     above, below = [each for each in above if each != ONE] or [ONE], [each for each in below if each != ONE]
     operations = ("multiply",) * (len(above) - 1) + ("divide",) * len(below)
     return Chain(operations, (*above, *below)) if operations else above[0]

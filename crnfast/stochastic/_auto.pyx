@@ -77,7 +77,7 @@ cdef class Auto(Method):
             return <void*>self.vector
         return <void*>self.thinning if self.choice.kind == THINNING else <void*>self.rssa_cr
 
-    cdef int advance(self, crn_limits* limits) noexcept nogil:
+    cdef int advance(self, crn_limits* limits) except -1 nogil:
         return (<Method>self.current()).advance(limits)
 
     cdef void changed(self) noexcept nogil:

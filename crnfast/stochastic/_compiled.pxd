@@ -17,6 +17,7 @@ cdef class CompiledNetwork:
     cdef const int32_t* labels  # What records call each reaction, or NULL for its own id.
     cdef Py_ssize_t n_labels
     cdef object label_owner
+    cdef object own_method  # The only Method that can run it, if it stands for molecules; or None.
     cdef readonly object arrays, schedule
     cdef Arena arena
     cdef dict layouts

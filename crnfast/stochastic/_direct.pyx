@@ -15,7 +15,7 @@ cdef class Direct(Method):
     def __cinit__(self, State state):
         self.sums = <double*>self.arena.claim(state.network.n_reactions * sizeof(double))
 
-    cdef int advance(self, crn_limits* limits) noexcept nogil:
+    cdef int advance(self, crn_limits* limits) except -1 nogil:
         """Fires one event."""
         cdef crn_stream* stream = self.state.stream
         cdef double total = self.state.sum_propensities(self.sums), target

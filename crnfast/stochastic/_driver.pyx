@@ -11,7 +11,8 @@ from crnfast.stochastic._envelopes cimport ACCEPTED, REJECTED, Verdict
 from crnfast.stochastic._sampler cimport write_sample
 from crnfast.stochastic._scheduler cimport BROKEN, CHANGED
 from crnfast.stochastic._ssa cimport (
-    CRN_AT_TIME, CRN_BLOCK, CRN_EXHAUSTED, CRN_NOT_FINITE, CRN_STARVED, crn_stream, crn_stream_next_block
+    CRN_AT_TIME, CRN_BLOCK, CRN_CROWDED, CRN_EXHAUSTED, CRN_IMPOSSIBLE, CRN_NOT_FINITE, CRN_STARVED, crn_stream,
+    crn_stream_next_block
 )
 
 import numpy as np
@@ -19,7 +20,7 @@ import numpy as np
 OUTCOMES = (
     "", "t_end", "max_events", "stop_when", "exhausted",
     "count_overflow", "propensity_overflow", "clock_overflow", "explosion", "undefined_condition", "bad_values",
-    "bad_propensity", "unbounded_law", "bad_event",
+    "bad_propensity", "unbounded_law", "bad_event", "too_many_molecules",
 )
 
 # The driver hands back to Python this often, for Ctrl-C and progress. Pauses do not change a run.
@@ -112,9 +113,12 @@ cdef class Driver:
             if self.sampler is not None and (
                 self.sampler.next_time <= self.settled or self.sampler.next_time < self.limits.pending
             ):
+                if self.run.method.counts_on_demand:
+                    self.run.method.observe(self.sampler.first_read)
                 write_sample(self.sampler, counts, 1, self.sampler.next_time)
             elif self.outcome != UNFINISHED:
                 if self.sampler is not None:
+                    self.run.method.observe(self.sampler.first_read)
                     self.sampler.finish(counts, self.settled, self.outcome > EXHAUSTED)
                 self.begin_recording()
                 return True
@@ -178,6 +182,8 @@ cdef class Driver:
                 self.run.envelopes.window.is_stale, self.limits.watched_events = True, 0
                 return UNFINISHED
             return BAD_PROPENSITY if self.run.state.has_impossible_law() else PROPENSITY_OVERFLOW
+        if status in (CRN_IMPOSSIBLE, CRN_CROWDED):
+            return BAD_PROPENSITY if status == CRN_IMPOSSIBLE else TOO_MANY_MOLECULES
         return UNFINISHED
 
     cdef int attend(self) except -1 nogil:
@@ -205,6 +211,8 @@ cdef class Driver:
             self.run.position.safe_events, self.limits.pending = 0, -INFINITY
             self.run.take_up()
         if self.watch is not None:
+            if self.run.method.counts_on_demand:
+                self.run.method.observe(self.watch.condition.first_read)
             value = self.watch.value(self.run.state.counts)
             if value != 0:
                 return UNDEFINED_CONDITION if isnan(value) else STOP_WHEN
@@ -297,7 +305,7 @@ cdef bint turn_is_over(Turn* turn, Driver driver) noexcept nogil:
     if turn.n_steps < 0:
         return True
     turn.n_steps += 1 + driver.run.state.network.n_reactions // REACTIONS_PER_STEP
-    if turn.n_steps >= STEPS_PER_LOOK_AT_CLOCK:
+    if turn.n_steps >= STEPS_PER_LOOK_AT_CLOCK or driver.run.method.counts_on_demand:
         turn.n_steps = 0
         clock_gettime(CLOCK_MONOTONIC, &now)
         seconds = now.tv_sec + 1e-9 * now.tv_nsec

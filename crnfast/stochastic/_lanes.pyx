@@ -68,7 +68,7 @@ cdef class Lane(Method):
     cdef Py_ssize_t index, member, step
     cdef int64_t n_rounds, n_unseen
 
-    cdef int advance(self, crn_limits* limits) noexcept nogil:
+    cdef int advance(self, crn_limits* limits) except -1 nogil:
         cdef const crn_network* network = self.state.network
         cdef Py_ssize_t j
         cdef double time

@@ -29,8 +29,11 @@ cdef class State:
 cdef class Method:
     cdef State state
     cdef Arena arena
+    cdef bint counts_on_demand  # The state's counts are out of date until `observe`.
 
-    cdef int advance(self, crn_limits* limits) noexcept nogil
+    cdef int advance(self, crn_limits* limits) except -1 nogil
+    cdef int observe(self, Py_ssize_t first) except -1 nogil
+    cdef int rewind(self) except -1 nogil
     cdef void changed(self) noexcept nogil
     cdef void taken_back(self, Py_ssize_t j) noexcept nogil
     cdef void forget(self) noexcept nogil

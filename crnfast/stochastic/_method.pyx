@@ -86,8 +86,16 @@ cdef class Method:
         self.state = state
         self.arena = Arena()
 
-    cdef int advance(self, crn_limits* limits) noexcept nogil:
+    cdef int advance(self, crn_limits* limits) except -1 nogil:
         """Fires events into the stream, at most to the end of its block, and returns why it stopped."""
+        return 0
+
+    cdef int observe(self, Py_ssize_t first) except -1 nogil:
+        """Brings the counts from `first` on up to date."""
+        return 0
+
+    cdef int rewind(self) except -1 nogil:
+        """Puts back whatever state it keeps besides the counts, for a new run."""
         return 0
 
     cdef void changed(self) noexcept nogil:

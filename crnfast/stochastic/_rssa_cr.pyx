@@ -133,7 +133,7 @@ cdef class RssaCr(Method):
         if state.laws != NULL:
             self.boxes = Boxes(state, self.arena)
 
-    cdef int advance(self, crn_limits* limits) noexcept nogil:
+    cdef int advance(self, crn_limits* limits) except -1 nogil:
         cdef crn_stream* stream = self.state.stream
         cdef int64_t most_renewals = self.totals.n_renewals + MOST_RENEWALS_UNSEEN
         cdef int32_t j

@@ -13,14 +13,14 @@ cdef struct Position:
 
 cdef class Run:
     cdef State state
-    cdef Method method
+    cdef readonly Method method
     cdef Scheduler scheduler  # None without events.
     cdef Envelopes envelopes  # None unless a law reads the time.
     cdef Position* position
     cdef readonly str method_name
 
     cdef void reseed(self, uint64_t seed, uint64_t run, uint64_t leg) noexcept nogil
-    cdef void begin(self) noexcept nogil
+    cdef int begin(self) except -1 nogil
     cdef uint64_t own_seed(self, uint64_t use) noexcept nogil
     cdef void place(self, double time, const double* counts, const double* constants) noexcept nogil
     cdef void take_up(self) noexcept nogil

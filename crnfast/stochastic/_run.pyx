@@ -33,15 +33,20 @@ cdef class Run:
     def __cinit__(self, CompiledNetwork compiled, str method_name):
         self.state = State(compiled)
         self.position = <Position*>self.state.arena.claim(sizeof(Position))
-        self.method = METHODS[method_name](self.state)
+        self.method = (compiled.own_method or METHODS[method_name])(self.state)
         self.method_name = method_name
         if compiled.schedule is not None:
             self.scheduler = Scheduler(self.state)
         if compiled.laws is not None and compiled.laws.source.tape.reads_time:
             self.envelopes = Envelopes(self.state)
 
-    def carry(self, memory):
-        """Makes each later start take its events on from `memory`, which may be None."""
+    def carry(self, memory, snapshot):
+        """Makes each later start take its events on from `memory`, and its molecules from `snapshot`.
+
+        Either may be None.
+        """
+        if self.state.compiled.own_method is not None:
+            self.method.origin = snapshot and snapshot.saved
         if self.scheduler is not None:
             self.scheduler.start_with(memory.triggered if memory else b"", memory.queue if memory else b"")
 
@@ -75,6 +80,8 @@ cdef class Run:
         cdef Py_ssize_t n_fired = 0, last = reactions.shape[0], k
         cdef double target
         cdef bint by_propensity
+        if self.state.compiled.own_method is not None:
+            return self.method.force(reactions, n_events)
         n_events = min(n_events, self.state.events_before_overflow())
         while n_fired < n_events:
             PyErr_CheckSignals()
@@ -114,10 +121,11 @@ cdef class Run:
     cdef uint64_t own_seed(self, uint64_t use) noexcept nogil:
         return crn_mix(crn_mix(crn_mix(crn_mix(use) + self.position.seed) + self.position.run) + self.position.leg)
 
-    cdef void begin(self) noexcept nogil:
+    cdef int begin(self) except -1 nogil:
         """Comes after `reseed` in a new run, but not in a branch of an old one."""
         if self.scheduler is not None:
             self.scheduler.begin(self.own_seed(1))
+        return self.method.rewind()
 
     cdef void place(self, double time, const double* counts, const double* constants) noexcept nogil:
         cdef Py_ssize_t species
@@ -157,10 +165,12 @@ cdef class Run:
     def time(self):
         return self.position.time
 
-    def counts(self):
+    def counts(self, Py_ssize_t first=0):
+        """Those before `first` may be out of date."""
         cdef Py_ssize_t species, n_species = self.state.compiled.n_species
         counts = np.empty(n_species)
         cdef double* amounts = doubles(counts, n_species)
+        self.method.observe(first)
         for species in range(n_species):
             amounts[species] = self.state.counts[species]
         return counts
@@ -168,12 +178,15 @@ cdef class Run:
     def count(self, Py_ssize_t species):
         if not 0 <= species < self.state.compiled.n_species:
             raise IndexError(species)
+        self.method.observe(species)
         return <double>self.state.counts[species]
 
     def constants(self):
         return np.frombuffer((<char*>self.state.rates)[:self.state.compiled.n_constants * sizeof(double)])
 
     def propensities(self):
+        if self.state.compiled.own_method is not None:
+            return self.method.propensities()
         return np.array([self.state.propensity(j) for j in range(self.state.network.n_reactions)])
 
     @property

@@ -12,6 +12,7 @@ ctypedef fused count:
 cdef class Sampler:
     cdef Tape tape
     cdef Py_ssize_t n_species, n_columns, n_times, n_rows, n_taken, n_read
+    cdef Py_ssize_t first_read  # The first count that a row needs.
     cdef double next_time  # Infinite if no sample is left.
     cdef const int32_t* read
     cdef const double* times

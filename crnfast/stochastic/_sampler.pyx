@@ -1,6 +1,7 @@
 """Fills a table of outputs as a run passes its sample times."""
 
 from libc.math cimport INFINITY, NAN
+from libc.stdint cimport INT32_MAX
 
 from crnfast._runtime._arrays cimport doubles, integers
 
@@ -21,6 +22,7 @@ cdef class Sampler:
         self.times = doubles(times, self.n_rows)
         self.read = integers(tape.species_read)
         self.n_read = len(tape.species_read)
+        self.first_read = 0 if n_species else self.read[0] if self.n_read else INT32_MAX
         self.arena = Arena()
         self.amounts = <double*>self.arena.claim((tape.n_species + tape.n_scratch) * sizeof(double))
         self.scratch = self.amounts + tape.n_species

@@ -13,6 +13,8 @@ cdef extern from "ssa.h" nogil:
         CRN_NOT_FINITE
         CRN_OVER_CAP
         CRN_STARVED
+        CRN_IMPOSSIBLE
+        CRN_CROWDED
 
     ctypedef struct crn_variates:
         uint64_t state[2][4][4]

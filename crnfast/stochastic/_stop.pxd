@@ -6,7 +6,8 @@ from crnfast.stochastic._arena cimport Arena
 
 cdef class Condition:
     cdef Tape tape
-    cdef Py_ssize_t n_species
+    cdef Py_ssize_t n_species, first_read
+    cdef bint is_opaque  # Nothing says how far an event can move the counts.
     cdef const uint8_t[::1] watched
     cdef const int32_t[::1] species
     cdef const int32_t[::1] largest_fall, largest_rise

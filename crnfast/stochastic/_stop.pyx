@@ -24,7 +24,9 @@ cdef class Condition:
         read = np.isin(arrays.change_species, tape.species_read)
         watched = np.zeros(n_reactions + 1, dtype=np.uint8)
         watched[np.repeat(np.arange(n_reactions), np.diff(arrays.change_start))[read]] = 1
-        self.watched = watched
+        self.is_opaque = compiled.own_method is not None
+        self.watched = watched | self.is_opaque
+        self.first_read = tape.species_read.min(initial=self.n_species)
         fall = np.zeros(self.n_species, dtype=np.int32)
         np.minimum.at(fall, arrays.change_species, arrays.change_amount)
         self.largest_fall, self.largest_rise = fall, compiled.largest_rise
@@ -63,7 +65,7 @@ cdef class Watch:
             species = self.condition.species[k]
             self.low[species] = counts[species]
             self.high[species] = counts[species] * (MOST_GROWTH if self.condition.largest_rise[species] else 1)
-        return not self.is_false_throughout()
+        return self.condition.is_opaque or not self.is_false_throughout()
 
     cdef bint is_false_throughout(self) noexcept nogil:
         cdef double low, high
@@ -72,6 +74,8 @@ cdef class Watch:
 
     cdef int64_t events_until_check(self, const int64_t* counts) noexcept nogil:
         """How many watched events may pass before the condition, now false, needs another look."""
+        if self.condition.is_opaque:
+            return 1
         self.reach = min(2 * self.reach + 1, MOST_REACH)
         while self.reach and not self.stays_false(counts, self.reach):
             self.reach //= 2

@@ -99,7 +99,7 @@ cdef class Thinning(Method):
     def __dealloc__(self):
         free(self.tickets)
 
-    cdef int advance(self, crn_limits* limits) noexcept nogil:
+    cdef int advance(self, crn_limits* limits) except -1 nogil:
         cdef crn_stream* stream = self.state.stream
         cdef crn_thinning table
         cdef int status

@@ -150,7 +150,7 @@ cdef class Vector(Method):
                     self.state.counts[network.factor_species[k]] - network.factor_offset[k]
                 )
 
-    cdef int advance(self, crn_limits* limits) noexcept nogil:
+    cdef int advance(self, crn_limits* limits) except -1 nogil:
         return crn_vector_advance(
             self.state.isa, &self.kernel, self.state.network, self.state.counts, self.state.stream, limits
         )

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from crnfast._runtime.progress import progress
-from crnfast.errors import CountOverflowError, SimulationError
+from crnfast.errors import CountOverflowError, Error, SimulationError
 from crnfast.expr.text import shortened, to_text
 from crnfast.model import Network
 from crnfast.model.schedule import event_failure
 from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._run import Run
+from crnfast.stochastic.origin import NETWORK_FREE
 
 NORMAL_ENDS = frozenset({"t_end", "max_events", "stop_when", "exhausted"})
 
@@ -30,7 +31,7 @@ def raise_on_failure(outcome: str, model: Network, run: Run) -> None:
         raise failure(outcome, model, run)
 
 
-def failure(outcome: str, model: Network, run: Run) -> SimulationError:
+def failure(outcome: str, model: Network, run: Run) -> Error:
     """The error for an outcome of the driver that is not a normal end."""
     when = f"at time {run.time:.9g}"
     if outcome == "undefined_condition":
@@ -51,6 +52,9 @@ def failure(outcome: str, model: Network, run: Run) -> SimulationError:
             f"a law that reads the time has no usable bound {when}; write it so that the time does not "
             "cancel itself under a root, a logarithm or a division"
         )
+    if outcome == "too_many_molecules" or (outcome == "bad_propensity" and run.method_name == NETWORK_FREE):
+        error: Error = run.method.failure(outcome == "too_many_molecules", run.time)
+        return error
     if outcome == "bad_propensity":
         return _impossible_law(model, run, when)
     fastest = model.reaction_names[np.argmax(run.propensities())]

@@ -13,17 +13,17 @@ from crnfast._runtime.progress import progress
 from crnfast.errors import ArgumentError, ArgumentTypeError
 from crnfast.model import Network
 from crnfast.model.sweep import Sweep, checked_sweep
-from crnfast.results import Ensemble, Result, Startable
+from crnfast.results import Ensemble, Result, Start, Startable
 from crnfast.results.ensemble import Tally
 from crnfast.results.moments import MomentTree
 from crnfast.results.span import checked_span
-from crnfast.results.start import carried_over, origin_of
+from crnfast.results.start import as_start, carried_over, origin_of
 from crnfast.stochastic._driver import OUTCOMES
 from crnfast.stochastic._lanes import N_LANES
 from crnfast.stochastic._run import Run
 from crnfast.stochastic.job import Job, Part, Report
-from crnfast.stochastic.origin import check_method, checked_seed
-from crnfast.stochastic.prepared import prepare
+from crnfast.stochastic.origin import checked_seed
+from crnfast.stochastic.prepared import prepare, prepare_for
 from crnfast.stochastic.rounding import check_rounding
 from crnfast.stochastic.workers import check_executor, count_workers, run_parts
 
@@ -51,10 +51,12 @@ def ensemble(
     method: str = "auto",
     parameters: Mapping[str, ArrayLike] | None = None,
     initial: Mapping[str, ArrayLike] | None = None,
-    start: Startable | None = None,
+    start: Startable | Start | None = None,
     t_start: float | None = None,
     outputs: Sequence[str] | None = None,
+    amounts: bool | None = None,
     rounding: str | None = None,
+    max_molecules: int | None = None,
     keep_runs: bool = True,
     per_run: Callable[[Result], Any] | None = None,
     trace: bool = False,
@@ -80,16 +82,16 @@ def ensemble(
         executor: A `concurrent.futures` executor or a Dask `Client`, to run on instead.
         on_error: "raise" to stop at a run that fails, or "status" to note its error and go on.
     """
-    prepared = prepare(model)
+    start = as_start(start)
+    prepared, method = prepare_for(model, method, start, max_molecules)
     model = prepared.model
-    check_method(method)
     check_rounding(rounding)
     check_executor(executor)
     _check_reporting(per_run, trace, on_error)
-    state, t_start, leg, _ = origin_of(start, t_start, model)
+    state, t_start, leg, earlier = origin_of(start, t_start, model)
     memory, parameters = carried_over(start, t_start, model, parameters)
     sweep = checked_sweep(None if runs is None else whole_number("runs", runs, least=1), parameters, initial)
-    names = prepared.outputs(outputs).names
+    names = prepared.outputs(outputs, amounts).names
     span = checked_span(t_start, t_end, times, n_points, max_events, stop_when, trace, trace_from, len(names))
     job = Job(
         model=model,
@@ -98,10 +100,12 @@ def ensemble(
         leg=leg,
         state=state,
         memory=memory,
+        snapshot=prepared.snapshot(earlier),
         rounding=rounding,
         span=span,
         stop_when=stop_when,
         outputs=None if outputs is None else names,
+        amounts=amounts,
         trace=bool(trace),
         trace_times=bool(trace_times),
         per_run=per_run,

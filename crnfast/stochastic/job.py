@@ -1,5 +1,6 @@
 """What all members of an ensemble have in common, and how to run some of them."""
 
+import copy
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,7 +24,7 @@ from crnfast.stochastic._members import Members
 from crnfast.stochastic._run import Run
 from crnfast.stochastic._sampler import Sampler
 from crnfast.stochastic.driving import NORMAL_ENDS, failure
-from crnfast.stochastic.origin import Key
+from crnfast.stochastic.origin import NETWORK_FREE, Key
 from crnfast.stochastic.prepared import prepare
 from crnfast.stochastic.rounding import rounded, to_counts
 from crnfast.stochastic.simulation import simulate
@@ -37,10 +38,12 @@ class Job(NamedTuple):
     leg: int
     state: NDArray[np.float64] | None
     memory: Memory | None
+    snapshot: Any
     rounding: str | None
     span: Span
     stop_when: str | None
     outputs: tuple[str, ...] | None
+    amounts: bool | None
     trace: bool
     trace_times: bool
     per_run: Callable[[Result], Any] | None
@@ -68,9 +71,10 @@ class Job(NamedTuple):
             initial=initial,
             start=None
             if self.state is None
-            else Start(self.model.species, self.state, 0, self.leg - 1, None, self.memory),
+            else Start(self.model.species, self.state, 0, self.leg - 1, self.snapshot, self.memory),
             t_start=span.t_start,
             outputs=self.outputs,
+            amounts=self.amounts,
             rounding=self.rounding,
         )
 
@@ -111,7 +115,7 @@ class _Runner:
     def __init__(self, job: Job, part: Part, tally: Tally | None) -> None:
         self.job, self.part = job, part
         self.prepared = prepare(job.model)
-        self.outputs = self.prepared.outputs(job.outputs)
+        self.outputs = self.prepared.outputs(job.outputs, job.amounts)
         self.tally = tally or Tally.empty(part.sweep.n_runs, len(job.span.times), len(self.outputs.names))
         self.report = Report()
         self.recorders: dict[int, Recorder] = {}
@@ -164,7 +168,7 @@ class _Runner:
         job, (_, n_species, tape) = self.job, self.outputs
         sampler = Sampler(n_species, tape, job.span.times, job.span.open_ended)
         run = Run(self.prepared.compiled, job.method)
-        run.carry(job.memory)
+        run.carry(job.memory, job.snapshot)
         return Driver(run, sampler, self.prepared.watch(job.stop_when))
 
     def _on_start(self, member: int) -> Recorder:
@@ -194,7 +198,7 @@ class _Runner:
                 _key=self._key(member),
                 method=job.method,
                 trace=None if recorder is None else recorder.finish(run.time, status),
-                _run=None,
+                _run=copy.copy(run) if job.method == NETWORK_FREE else None,
                 _memory=self.prepared.memory(run),
             )
             try:

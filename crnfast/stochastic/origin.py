@@ -10,11 +10,15 @@ from crnfast.stochastic._run import METHODS
 Key = tuple[int, int, int]
 
 LARGEST_SEED = 2**64 - 1
+NETWORK_FREE = "network-free"
+# The default limit on the molecules of a network-free run, and the highest.
+MAX_MOLECULES, MOST_MOLECULES = 20_000_000, 500_000_000
+METHOD_NAMES = (*METHODS, NETWORK_FREE)
 
 
 def check_method(method: str) -> None:
-    if not isinstance(method, str) or method not in METHODS:
-        raise unknown_name("method", method, METHODS)
+    if not isinstance(method, str) or method not in METHOD_NAMES:
+        raise unknown_name("method", method, METHOD_NAMES)
 
 
 def checked_seed(seed: int | None) -> int:

@@ -1,7 +1,7 @@
 """Pairs of runs that go on from the same state, one as it is and one with some reactions changed."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,7 @@ class Experiment(NamedTuple):
     values: Values
     constants: Floats
     memory: Memory | None
+    snapshot: Any
     rounding: str | None
     outputs: Outputs
     times: tuple[float, float, float]  # The start, the treatment and the end.
@@ -48,7 +49,7 @@ class Outcomes(NamedTuple):
 
 def run_pairs(experiment: Experiment, members: range, cancelled: Callable[[], bool]) -> Outcomes:
     """Both runs of a pair take the same variates, which makes their difference less noisy."""
-    model, method, (seed, _, leg), values, _, _, rounding, outputs, (t_start, at, t_end), treatment = (
+    model, method, (seed, _, leg), values, _, _, _, rounding, outputs, (t_start, at, t_end), treatment = (
         experiment
     )
     prepared = prepare(model)
@@ -82,18 +83,21 @@ def run_pairs(experiment: Experiment, members: range, cancelled: Callable[[], bo
         try:
             counts = prepared.counts(values, rounding, (seed, member, leg))
             constants = experiment.constants
-            run.carry(experiment.memory)
+            memory = experiment.memory
+            run.carry(memory, experiment.snapshot)
             if at > t_start:
                 run.start(seed, member, leg, t_start, counts, constants)
                 approach.aim(at, None, None, at, None, None)
                 finish(approach)
                 counts, constants = run.counts(), run.constants()
-                run.carry(prepared.memory(run))
+                memory = prepared.memory(run)
+                run.carry(memory, prepared.snapshot(run))
             go_on(0, row, counts, constants)
             if forced:
                 run.start(seed, member, leg + 2, at, counts, constants)
                 outcomes.n_forced[row] = [run.force(reactions, n) for reactions, n in forced]
                 counts = run.counts()
+                run.carry(memory, prepared.snapshot(run))
             go_on(1, row, counts, prepared.multiplied(constants, multipliers))
         except Error as error:
             raise type(error)(f"run {member}: {error}") from None

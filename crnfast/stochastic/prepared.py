@@ -9,19 +9,21 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast.errors import ArgumentTypeError, UnsupportedError
+from crnfast._runtime.arguments import whole_number
+from crnfast.errors import ArgumentError, ArgumentTypeError, ModelError, UnsupportedError
 from crnfast.model import Network
 from crnfast.model.definition import Ints, Numbering
 from crnfast.model.schedule import Memory, assigned_in, flags_of
 from crnfast.model.sweep import override_items
 from crnfast.model.values import Values
 from crnfast.results.outputs import Outputs, outputs_of
+from crnfast.results.start import Start
 from crnfast.stochastic._compiled import CompiledNetwork
 from crnfast.stochastic._run import Run
 from crnfast.stochastic._scheduler import ROUNDING_CODES
 from crnfast.stochastic._stop import Condition, Watch
 from crnfast.stochastic.kinetics import kinetics_of
-from crnfast.stochastic.origin import Key
+from crnfast.stochastic.origin import MAX_MOLECULES, MOST_MOLECULES, NETWORK_FREE, Key, check_method
 from crnfast.stochastic.rounding import check_rounding, to_counts
 from crnfast.trace.recording import Header
 
@@ -37,17 +39,28 @@ class Prepared:
             raise UnsupportedError(f"{why}, so the model has no exact stochastic meaning; use integrate")
         naming = model.definition.naming
         self._rules = naming if model.definition.stands_for_rules and isinstance(naming, Numbering) else None
-        labels = self._rules and self._rules.label_index
-        n_types = len(self._rules.labels if self._rules else model.definition.rate_index)
-        self.compiled = CompiledNetwork(
-            len(model.species), *kinetics_of(model), labels, n_types, model.schedule
-        )
+        self.compiled = self._compile(model)
         self.has_events = bool(model.definition.events)
         self.is_scheduled = self.has_events or bool(model.definition.laws and model.law_tape.reads_time)
         self._has_laws = model.definition.law_index is not None
         self._default_amounts = model.values().initial.tobytes()
         self._model = ref(model)
         self._conditions: dict[str, Condition] = {}
+
+    def _compile(self, model: Network) -> CompiledNetwork:
+        labels = self._rules and self._rules.label_index
+        n_types = len(self._rules.labels if self._rules else model.definition.rate_index)
+        return CompiledNetwork(len(model.species), *kinetics_of(model), labels, n_types, model.schedule)
+
+    def method(self, name: str) -> str:
+        if name == NETWORK_FREE:
+            raise ArgumentError(
+                "the network-free method runs rules; give it the model of a .bngl file, not a network"
+            )
+        return name
+
+    def snapshot(self, earlier: Any) -> Any:
+        """What new runs need besides its counts to start where `earlier` is. A network's need nothing."""
 
     @property
     def model(self) -> Network:
@@ -77,8 +90,8 @@ class Prepared:
     def default_outputs(self) -> Outputs:
         return outputs_of(self.model, None)
 
-    def outputs(self, names: Iterable[str] | None) -> Outputs:
-        return self.default_outputs if names is None else outputs_of(self.model, names)
+    def outputs(self, names: Iterable[str] | None, amounts: bool | None = None) -> Outputs:
+        return self.default_outputs if names is None and amounts is None else outputs_of(self.model, names, amounts)
 
     def watch(self, stop_when: str | None) -> Watch | None:
         if stop_when is None:
@@ -108,6 +121,11 @@ class Prepared:
         That is the rates, then for laws or events the parameters, and then for events the parameters' flags,
         a multiplier for each rate, and the rounding.
         """
+        if rounding is None and (place := self.model.definition.in_moles):
+            raise ModelError(
+                f"{place}, not in molecules; convert it with model.scaled(molecules_per_unit), or take its "
+                "numbers as counts with rounding='nearest' or 'random'"
+            )
         if not (self._has_laws or self.has_events):
             return values.rates
         parts = [values.rates, values.parameters]
@@ -150,21 +168,21 @@ class Prepared:
         time: float,
         counts: NDArray[np.float64],
         constants: NDArray[np.float64],
-        earlier: Run | None,
+        earlier: Any,
         memory: Memory | None,
     ) -> Run:
         """A copy of `earlier` if nothing about it differs, so that its stream goes on; or else a new run."""
         if (
-            earlier is not None
+            isinstance(earlier, Run)
             and (earlier.key[:2], earlier.method_name) == (key[:2], method)
             and (memory is None or memory.events)
             and earlier.is_at(self.compiled, time, counts, constants)
         ):
             return copy.copy(earlier)
         run = Run(self.compiled, method)
-        if memory is not None:
-            run.carry(memory)
+        run.carry(memory, self.snapshot(earlier))
         run.start(*key, time, counts, constants)
+        run.carry(memory, None)  # A snapshot may be large.
         return run
 
     def header(
@@ -203,12 +221,31 @@ class Prepared:
 _prepared: WeakKeyDictionary[Network, Prepared] = WeakKeyDictionary()
 
 
-def prepare(model: "Network | RuleModel") -> Prepared:
-    if not isinstance(model, Network):
-        from crnfast.rules import as_network
-
-        model = as_network(model, discrete=True)
+def prepare(model: Network) -> Prepared:
     prepared = _prepared.get(model)
     if prepared is None:
-        prepared = _prepared.setdefault(model, Prepared(model))
+        if (form := model.stochastic_form) is not None:
+            return prepare(form)
+        kind: Any = Prepared
+        if hasattr(model, "program"):
+            from crnfast.stochastic.free.prepared import PreparedMixture as kind
+        prepared = _prepared.setdefault(model, kind(model))
     return prepared
+
+
+def prepare_for(
+    model: "Network | RuleModel", method: str, start: Start | None, max_molecules: int | None
+) -> tuple[Prepared, str]:
+    """What the method runs for this model, and the method's name in results."""
+    check_method(method)
+    max_molecules = (
+        MAX_MOLECULES
+        if max_molecules is None
+        else whole_number("max_molecules", max_molecules, 1, MOST_MOLECULES)
+    )
+    if not isinstance(model, Network):
+        from crnfast.stochastic.free.skeleton import network_for
+
+        model = network_for(model, method, start, max_molecules)
+    prepared = prepare(model)
+    return prepared, prepared.method(method)

@@ -12,12 +12,12 @@ from crnfast.errors import ArgumentTypeError
 from crnfast.model import Network
 from crnfast.results import Result, Start, Startable
 from crnfast.results.span import checked_span
-from crnfast.results.start import carried_over, origin_of
+from crnfast.results.start import as_start, carried_over, origin_of
 from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._sampler import Sampler
 from crnfast.stochastic.driving import drive, raise_on_failure
-from crnfast.stochastic.origin import check_method, checked_seed
-from crnfast.stochastic.prepared import prepare
+from crnfast.stochastic.origin import checked_seed
+from crnfast.stochastic.prepared import prepare_for
 from crnfast.trace.recording import open_recorder
 
 if TYPE_CHECKING:
@@ -43,7 +43,9 @@ def simulate(
     start: Startable | Start | None = None,
     t_start: float | None = None,
     outputs: Sequence[str] | None = None,
+    amounts: bool | None = None,
     rounding: str | None = None,
+    max_molecules: int | None = None,
 ) -> Result:
     """Simulates `model` exactly, until `t_end`, `max_events` or `stop_when`, whichever comes first.
 
@@ -57,7 +59,8 @@ def simulate(
         stop_when: A condition on species and observables, such as "I == 0".
         seed: With `run` and `method`, fixes the run. By default a new one, kept in the result.
         run: Which of the seed's independent runs to take.
-        method: "auto", "vector", "thinning", "rssa-cr" or "direct". All are exact.
+        method: "auto", "vector", "thinning", "rssa-cr", "direct" or, for rules, "network-free".
+            All are exact.
         trace: True to keep every event in memory, or a path to stream them to.
         trace_times: Whether the trace holds each event's time.
         trace_from: Record only the events after this time.
@@ -67,17 +70,20 @@ def simulate(
             together equal the unbroken run.
         t_start: The time to start at; by default 0, or where `start` ended.
         outputs: The species, observables or expressions to sample; by default all species and observables.
+        amounts: True or False to report an SBML model's species as amounts or as concentrations. By default
+            each is what its name means in the model.
         rounding: "nearest" or "random", to accept initial amounts that are far from whole numbers.
+        max_molecules: The most molecules that a network-free run may hold; 20 million by default.
     """
-    prepared = prepare(model)
+    start = as_start(start)
+    prepared, method = prepare_for(model, method, start, max_molecules)
     model = prepared.model
-    check_method(method)
     state, t_start, leg, earlier = origin_of(start, t_start, model)
     key = checked_seed(seed), whole_number("run", run), leg
     memory, parameters = carried_over(start, t_start, model, parameters)
     values = model.values(parameters, initial, state=state)
     counts = prepared.counts(values, rounding, key)
-    names, n_species, tape = prepared.outputs(outputs)
+    names, n_species, tape = prepared.outputs(outputs, amounts)
     span = checked_span(t_start, t_end, times, n_points, max_events, stop_when, trace, trace_from, len(names))
 
     constants = prepared.constants(values, parameters, memory, rounding)

@@ -16,12 +16,12 @@ from crnfast.model import Network
 from crnfast.model.sweep import override_items
 from crnfast.results import Start, Startable
 from crnfast.results.span import checked_end
-from crnfast.results.start import carried_over, origin_of
+from crnfast.results.start import as_start, carried_over, origin_of
 from crnfast.stochastic._driver import Driver
 from crnfast.stochastic._stepper import Stepper
 from crnfast.stochastic.driving import drive, raise_on_failure
-from crnfast.stochastic.origin import check_method, checked_seed
-from crnfast.stochastic.prepared import prepare
+from crnfast.stochastic.origin import NETWORK_FREE, checked_seed
+from crnfast.stochastic.prepared import prepare, prepare_for
 from crnfast.trace import Trace
 from crnfast.trace.recording import Recorder, open_recorder
 
@@ -47,13 +47,14 @@ class Simulator(Stepper):
         method: str = "auto",
         parameters: Mapping[str, float] | None = None,
         initial: Mapping[str, float] | None = None,
-        start: Startable | None = None,
+        start: Startable | Start | None = None,
         t_start: float | None = None,
         rounding: str | None = None,
+        max_molecules: int | None = None,
     ) -> None:
-        prepared = prepare(model)
+        start = as_start(start)
+        prepared, method = prepare_for(model, method, start, max_molecules)
         model = prepared.model
-        check_method(method)
         state, t_start, leg, earlier = origin_of(start, t_start, model)
         key = checked_seed(seed), whole_number("run", run), leg
         self.model = model
@@ -93,13 +94,26 @@ class Simulator(Stepper):
     def method(self) -> str:
         return self._run.method_name
 
+    def complexes(self) -> dict[str, float]:
+        """The amount of each species that is present, also in a network-free run."""
+        with self._claim():
+            if self.method == NETWORK_FREE:
+                return dict(self._run.method.complexes())
+        return {
+            name: count for name, count in zip(self.model.species, self.state.tolist(), strict=True) if count
+        }
+
     def __getitem__(self, name: str | int) -> float:
         """The value now of a species, observable, parameter or expression."""
         if name in self._species_ids:
-            return self._run.count(self._species_ids[name])
+            if not self.model.definition.placements:
+                return self._run.count(self._species_ids[name])
+            name = self.model.species[self._species_ids[name]]  # It may stand for a concentration.
         if not isinstance(name, str):
             raise unknown_name("species", name, self.model.species)
-        return float(self.model.output_tape([name])(self.state, self._parameters, self.time)[0])
+        tape = self.model.output_tape([name])
+        counts = self._run.counts(tape.species_read.min(initial=len(self.model.species)))
+        return float(tape(counts, self._parameters, self.time)[0])
 
     __iter__ = None  # Indexing alone would make Python iterate over species ids.
 
@@ -147,7 +161,8 @@ class Simulator(Stepper):
     def _chunks(self, driver: Driver, t_end: float, n_left: float, size: int, timed: bool) -> Iterator[Trace]:
         prepared, outcome = prepare(self.model), "max_events"
         while outcome == "max_events" and n_left and self.time <= t_end:
-            header = prepared.header(self.time, self.state, self._run.key, self.method, self._parameters)
+            counts = self._run.counts(len(self.model.species))  # The trace of rules holds none.
+            header = prepared.header(self.time, counts, self._run.key, self.method, self._parameters)
             recorder = open_recorder(header, None, timed)
             outcome = self._advance(driver, t_end, int(min(size, n_left)), recorder)
             n_left -= driver.n_events

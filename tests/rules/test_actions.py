@@ -105,7 +105,7 @@ def test_scans(run):
 @pytest.mark.parametrize(
     ("action", "cause"),
     [
-        ("simulate_nf({t_end=>1})", "network-free"),
+        ('simulate_nf({t_end=>1,param=>"-bcsb"})', "did you mean 'bscb'"),
         ('simulate({method=>"pla",t_end=>1})', "approximate"),
         ("simulate({t_end=>1})", "method is missing"),
         ("simulate_ode({n_steps=>1})", "t_end is missing"),

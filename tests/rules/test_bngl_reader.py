@@ -224,5 +224,5 @@ def test_faults_of_compartments(bngl, compartments, rule, cause):
 
 def test_what_only_nfsim_means_loads_but_has_no_network(bngl):
     model = bngl(seeds="A() 1", functions="reactant_1()", rules="A() -> 0 reactant_1()")
-    with pytest.raises(UnsupportedError, match="only in NFsim"):
+    with pytest.raises(UnsupportedError, match="only in network-free runs"):
         model.network()

@@ -11,6 +11,7 @@ from crnfast.expr.text import NUMBER
 from crnfast.io.bngl.arguments import arguments_of, bounds_of, options_of
 from crnfast.io.bngl.expressions import read_expression, whole_expression
 from crnfast.io.bngl.names import Function, Names, varying_names
+from crnfast.io.bngl.nfsim import molecularity_of
 from crnfast.io.bngl.rule_lines import read_rule, split_label
 from crnfast.io.bngl.statements import MODEL_BLOCKS, READERS, split_statements
 from crnfast.rules.definition import (
@@ -77,6 +78,7 @@ class _Reader:
             place.line = self.lines[name]
             values[name] = self.names.resolved(tree)
         self.varying = varying_names(values, observables)
+        molecularity, keeps_apart = molecularity_of([*self.actions, *self.protocol])
         return RuleDefinition(
             path=self.path,
             lines=self.lines,
@@ -93,6 +95,8 @@ class _Reader:
             bounds=self.bounds(),
             actions=tuple(self.actions),
             protocol=tuple(self.protocol),
+            molecularity=molecularity,
+            keeps_apart=keeps_apart,
         )
 
     def check_extent(self) -> None:

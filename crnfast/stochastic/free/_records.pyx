@@ -1,0 +1,1 @@
+"""Gives the compiler the enumerations of _records.pxd."""

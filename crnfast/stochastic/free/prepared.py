@@ -1,0 +1,50 @@
+"""What network-free runs need of a model."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crnfast.errors import ArgumentError
+from crnfast.stochastic._compiled import CompiledNetwork
+from crnfast.stochastic._run import Run
+from crnfast.stochastic.free._engine import CompiledMixture
+from crnfast.stochastic.free.program import Program
+from crnfast.stochastic.free.skeleton import Skeleton
+from crnfast.stochastic.origin import NETWORK_FREE
+from crnfast.stochastic.prepared import Prepared
+
+
+class Snapshot(NamedTuple):
+    """The molecules of a run, for others to start from."""
+
+    program: Program
+    saved: Any
+    method_name: str = NETWORK_FREE
+
+
+class PreparedMixture(Prepared):
+    def __init__(self, model: Skeleton) -> None:
+        self._program = model.program
+        super().__init__(model)
+        self._has_laws = True
+
+    def _compile(self, model: Any) -> CompiledNetwork:
+        return CompiledMixture(self._program)
+
+    def method(self, name: str) -> str:
+        if name not in ("auto", NETWORK_FREE):
+            raise ArgumentError(f"this model runs network-free, so it cannot take the method {name!r}")
+        return NETWORK_FREE
+
+    def snapshot(self, earlier: Any) -> Snapshot | None:
+        if earlier is None:
+            return None
+        if isinstance(earlier, Run):
+            earlier = Snapshot(earlier.method.program, earlier.method.snapshot())
+        if earlier.program is not self._program:
+            own, other = self._program.contents(), earlier.program.contents()
+            if len(own) != len(other) or not all(map(np.array_equal, own, other)):
+                raise ArgumentError(
+                    "start comes from a network-free run of other rules, observables or molecularity"
+                )
+        return Snapshot(self._program, earlier.saved)

@@ -1,0 +1,131 @@
+"""The network that stands for rules in network-free runs, and the choice between it and an expansion."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+from numpy.typing import ArrayLike
+
+from crnfast.errors import ArgumentError, UnsupportedError
+from crnfast.model import Network, Values
+from crnfast.model.scaling import scale
+from crnfast.model.scope import Scope
+from crnfast.model.sweep import Sweep, override_items
+from crnfast.results.start import Start
+from crnfast.rules import RuleModel, as_network
+from crnfast.rules.generation import Limits
+from crnfast.rules.model import expands_within
+from crnfast.stochastic.free.channels import Rules
+from crnfast.stochastic.free.program import Program
+from crnfast.stochastic.origin import NETWORK_FREE
+
+# Within these, expanding takes a moment and the network runs faster than its rules would.
+SMALL_NETWORK = Limits(max_species=5_000, max_size=3_000_000)
+# Under TotalRate, each of a rule's reactions depends on all the others.
+SMALL_SHARING_NETWORK = SMALL_NETWORK._replace(max_species=50)
+
+
+class Skeleton(Network):
+    """Its species are the seed species and then the observables, and its reactions only name the rules."""
+
+    program: Program
+
+    @classmethod
+    def of(cls, program: Program) -> Self:
+        definition, unit = program.skeleton, program.rules.definition.molecules_per_unit
+        skeleton = cls.from_definition(
+            definition if unit == 1 else scale(definition, Scope(definition).order, unit)
+        )
+        vars(skeleton)["program"] = program
+        return skeleton
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Skeleton.of, (self.program,)
+
+    def values(
+        self,
+        parameters: Mapping[str, float] | None = None,
+        initial: Mapping[str, float] | None = None,
+        **state: Any,
+    ) -> Values:
+        self._check_settable(name for name, _ in override_items("initial", initial))
+        return super().values(parameters, initial, **state)
+
+    def swept_values(self, sweep: Sweep, state: ArrayLike | None = None) -> Values:
+        self._check_settable(sweep.initial)
+        return super().swept_values(sweep, state)
+
+    def _check_settable(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name in self.observables:
+                raise ArgumentError(
+                    f"{name!r} is an observable, so it cannot be set; set the amount of a seed species"
+                )
+
+
+class _Known:
+    """What has been worked out for a model."""
+
+    def __init__(self) -> None:
+        self.skeletons: dict[int, Skeleton] = {}
+        self.expands: bool | None = None  # Whether `auto` runs its network.
+
+
+_known: WeakKeyDictionary[RuleModel, _Known] = WeakKeyDictionary()
+
+
+def network_for(model: RuleModel, method: str, start: Start | None, max_molecules: int) -> Network:
+    """The model's expansion or its skeleton, whichever the method is to run."""
+    if not isinstance(model, RuleModel):
+        return as_network(model)
+    known = _known.setdefault(model, _Known())
+    was_free = start is not None and getattr(start.run, "method_name", "") == NETWORK_FREE
+    if method == "auto" and not was_free and known.expands is None:
+        known.expands = not _needs_rules(model) and _suits_network(model, max_molecules)
+    if method == NETWORK_FREE or (
+        method == "auto" and (was_free or (not known.expands and (start is None or _needs_rules(model))))
+    ):
+        if start is not None and not was_free:
+            raise ArgumentError(
+                "this run is network-free, so start must come from a network-free run; "
+                "give the first one method='network-free'"
+            )
+        return _skeleton_of(model, max_molecules)
+    if not known.expands and _needs_rules(model):
+        raise UnsupportedError(
+            f"{model.definition.path}: the method {method!r} runs a network, which may not have the "
+            "meaning that NFsim gives these rules; use method='network-free', or load the model with "
+            "molecularity='strict'"
+        )
+    return as_network(model, discrete=True)
+
+
+def _skeleton_of(model: RuleModel, max_molecules: int) -> Skeleton:
+    skeletons = _known.setdefault(model, _Known()).skeletons
+    if max_molecules not in skeletons:
+        program = Program(model.definition, max_molecules, Rules(model._compiled))
+        skeletons.setdefault(max_molecules, Skeleton.of(program))
+    return skeletons[max_molecules]
+
+
+def _needs_rules(model: RuleModel) -> bool:
+    """Whether a network might not have the model's meaning."""
+    return model.molecularity == "nfsim" and Rules(model._compiled).depend_on_molecularity()
+
+
+def _suits_network(model: RuleModel, max_molecules: int) -> bool:
+    bounds = model.definition.bounds
+    # A bound on complexes is part of the model that its author means, and only a network can keep it.
+    if model.molecularity == "strict" and (bounds.max_agg is not None or bounds.max_stoich):
+        return True
+    shares = any(rule.total_rate for rule in model.definition.rules)
+    if expands_within(model, SMALL_SHARING_NETWORK if shares else SMALL_NETWORK):
+        return True
+    try:
+        return sum(_skeleton_of(model, max_molecules).initial.values()) > max_molecules and expands_within(
+            model
+        )
+    except UnsupportedError:
+        if expands_within(model):
+            return True
+        raise
