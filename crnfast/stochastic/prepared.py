@@ -91,7 +91,11 @@ class Prepared:
         return outputs_of(self.model, None)
 
     def outputs(self, names: Iterable[str] | None, amounts: bool | None = None) -> Outputs:
-        return self.default_outputs if names is None and amounts is None else outputs_of(self.model, names, amounts)
+        return (
+            self.default_outputs
+            if names is None and amounts is None
+            else outputs_of(self.model, names, amounts)
+        )
 
     def watch(self, stop_when: str | None) -> Watch | None:
         if stop_when is None:
