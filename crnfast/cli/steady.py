@@ -15,10 +15,11 @@ from crnfast.io import load
 from crnfast.model import Network
 from crnfast.rules import as_network
 from crnfast.tables import printable, write_table
-from crnfast.tables.layout import is_numeric, unnamed
+from crnfast.tables.layout import heading_key, is_numeric, unnamed
 from crnfast.tables.reading import read_table
 
 LABELS = ("condition", "name", "label", "id", unnamed(0))
+SUM_LABELS = ("total", "totals", "grandtotal", "sum")
 PREFIXES = {"initial": "initial", "total": "totals"}
 MOST_REASONS_SHOWN = 5
 
@@ -98,6 +99,10 @@ def _read_conditions(path: str, network: Network, overrides: dict[str, dict[str,
     for heading in table.headings:
         texts, codes = table.labels[heading]
         if (target := _target(path, heading, any(map(is_numeric, texts)), network)) is None:
+            if len(table) > 1 and heading_key(last := texts[codes[-1]]) in SUM_LABELS:
+                raise table.error(
+                    len(table) - 1, f"{last!r} seems to add up the rows above; delete that row, or rename it"
+                )
             labels.append(("condition" if heading == unnamed(0) else heading, np.array(texts, object)[codes]))
             continue
         side, name = target
