@@ -209,3 +209,17 @@ def test_simulate_nf_writes_its_files_and_goes_on_from_its_complexes(bngl, tmp_p
 def test_commands_run_rules_that_have_no_network(chains, command, tmp_path):
     done = command("simulate", chains.definition.path, "--t-end", 1, "--seed", 1, "--n-points", 2)
     assert done.stdout.split()[-1].split(",")[1] == f"{cf.simulate(chains, 1, seed=1)['Bonds'][-1]:g}"
+
+
+@pytest.mark.parametrize("letter", "BCD")
+def test_the_papers_models_fire_their_rules_as_often_as_in_its_traces(reference_data, letter):
+    model = cf.load(reference_data / f"event-traces/model{letter}.bngl")
+    recorded = cf.read_trace(reference_data / f"event-traces/model{letter}.dat").by_rule()
+    theirs = dict(zip(recorded.names, recorded.counts.tolist(), strict=True))
+    result = cf.simulate(model, 100, seed=1, trace=True)
+    assert (result.method, model.molecularity) == ("network-free", "nfsim")
+    # D's trace holds the null events of its two cross-linking rules.
+    for name, count in list(zip(model.rule_names, result.trace.counts, strict=True))[
+        : 2 if letter == "D" else None
+    ]:
+        assert count == pytest.approx(theirs[name], abs=8 * math.sqrt(count))

@@ -19,5 +19,6 @@ cdef class Census:
 
     cdef int _begin(self) except -1
     cdef int32_t _identify(self) except -1 nogil
+    cdef int32_t _seed_of(self, int32_t molecule) except -1 nogil
     cdef int count_seeds(self, int64_t* counts, const int64_t* most) except -1 nogil
     cdef list count_all(self, SpeciesTable table)

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.stdint cimport uint32_t
-from libc.string cimport memset
+from libc.string cimport memcmp, memset
 
 from crnfast.rules._graphs cimport Graph, Node
 from crnfast.rules._storage cimport pace
@@ -41,22 +41,30 @@ cdef class Census:
             self._form_of_copy.push(self._forms.add(copy.nodes, copy.size * sizeof(Node)))
         return (<int32_t*>self._form_of_copy.data)[index]
 
+    cdef int32_t _seed_of(self, int32_t molecule) except -1 nogil:
+        """The seed species that its complex is, or else a higher number."""
+        cdef int32_t i, size = 0
+        self.mixture.gather(molecule)
+        for i in range(self.mixture.n_members):
+            size += self.mixture.slots[self.mixture.nodes[self.mixture.members[i]].slot].size
+        if self._copies.count > MOST_REMEMBERED or self._copies.count != self._form_of_copy.size // 4:
+            with gil:
+                self._begin()
+        return self._identify() if size <= self._largest_seed else self.n_seeds
+
     cdef int count_seeds(self, int64_t* counts, const int64_t* most) except -1 nogil:
         """With `most`, complexes past those numbers are surplus, and not counted."""
         cdef uint32_t first = self.mixture.begin_pass()
-        cdef int32_t i, size, species, molecule = self.mixture.after(0)
+        cdef int32_t size, lone = 0, lone_size = 0, species = 0, molecule = self.mixture.after(0)
         memset(counts, 0, self.n_seeds * sizeof(int64_t))
         self.surplus.size = 0
         while molecule:
             if header(self.mixture.nodes, molecule).mark < first:
-                self.mixture.gather(molecule)
-                size = 0
-                for i in range(self.mixture.n_members):
-                    size += self.mixture.slots[self.mixture.nodes[self.mixture.members[i]].slot].size
-                if self._copies.count > MOST_REMEMBERED or self._copies.count != self._form_of_copy.size // 4:
-                    with gil:
-                        self._begin()
-                species = self._identify() if size <= self._largest_seed else self.n_seeds
+                size = self.mixture.slots[self.mixture.nodes[molecule].slot].size * sizeof(Node)
+                # Lone molecules lie in long runs of equal ones.
+                if not lone or memcmp(self.mixture.nodes + lone, self.mixture.nodes + molecule, min(size, lone_size)):
+                    species = self._seed_of(molecule)
+                    lone, lone_size = molecule if self.mixture.n_members == 1 else 0, size
                 if species < self.n_seeds:
                     if most != NULL and counts[species] >= most[species]:
                         self.surplus.push(molecule)

@@ -164,9 +164,9 @@ cdef class NetworkFree(Method):
                 self.census.count_seeds(self.seeded, wanted)
                 for k in range(self.census.surplus.size // 4):
                     self.firer.remove((<int32_t*>self.census.surplus.data)[k])
-            while self.seeded[i] < wanted[i]:
+            for k in range(wanted[i] - self.seeded[i]):
                 self.matches.prober.work, self.progress.is_amid_change = 0, True
-                self.firer.add(self.census.seeds.graph(i))
+                self.firer.add(self.census.seeds.graph(i), k > 0)
                 self.seeded[i], self.progress.is_amid_change = self.seeded[i] + 1, False
                 pace(&work, self.census.seeds.graph(i).size)
                 if self.mixture.stock.n_molecules > self.firer.max_molecules:

@@ -29,7 +29,7 @@ cdef class Firer:
     cdef object _program
     cdef int64_t max_molecules
     cdef Arena _arena
-    cdef Buffer _log, _doomed, _touched
+    cdef Buffer _log, _doomed, _touched, _twins
     cdef Change* _changes
     cdef int32_t _n_changes, _capacity
     cdef int32_t _site
@@ -48,5 +48,5 @@ cdef class Firer:
     cdef void undo(self, const Channel* channel) noexcept nogil
     cdef int commit(self, const Channel* channel) except -1 nogil
     cdef int _refresh(self, bint eagerly) except -1 nogil
-    cdef int add(self, Graph species) except -1 nogil
+    cdef int add(self, Graph species, bint is_repeat=*) except -1 nogil
     cdef int remove(self, int32_t molecule) except -1 nogil

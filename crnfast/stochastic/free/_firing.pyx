@@ -1,7 +1,7 @@
 """Applies a rule to matched molecules where they lie, and takes it back if its products are not as it says."""
 
 cimport cython
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from crnfast.rules._graphs cimport NONE, NOWHERE, owner
 from crnfast.rules._rewriting cimport (
@@ -18,7 +18,7 @@ cdef class Firer:
     def __init__(self, Matches matches, program):
         self.matches, self.mixture, self.prober = matches, matches.mixture, matches.prober
         self.formulas, self.code, self.max_molecules = matches.formulas, matches.code, program.max_molecules
-        self._program = program
+        self._program, self._twins = program, Buffer()
         self._arena, self._log, self._doomed, self._touched = Arena(), Buffer(), Buffer(), Buffer()
         self.image = <int32_t*>self._arena.claim(self.mixture.model.longest_image * sizeof(int32_t))
         self._rewriter = Rewriter()
@@ -266,11 +266,13 @@ cdef class Firer:
                 self.matches.refresh_tight(touched[i])
         return 0
 
-    cdef int add(self, Graph species) except -1 nogil:
-        """Puts a copy of a species into the mixture."""
+    cdef int add(self, Graph species, bint is_repeat=False) except -1 nogil:
+        """Puts a copy of a species into the mixture. A repeat of the last call needs no matching."""
         cdef int32_t* places = <int32_t*>self._doomed.room(species.size * sizeof(int32_t))
         cdef int32_t i, molecule = 0
         self._touched.size = 0
+        if is_repeat:
+            self.matches.settle_lazy()
         for i in range(species.size):
             if not self.mixture.slots[species.nodes[i].slot].offset:
                 molecule = self.mixture.create(species.nodes[i].slot)
@@ -282,7 +284,11 @@ cdef class Firer:
                 self.mixture.nodes[places[i]].link = places[species.nodes[i].link]
         for i in range(self._touched.size // 4 if self.mixture.stock.has_forest else 0):
             self.mixture.link_all((<int32_t*>self._touched.data)[i])
-        return self._refresh(True)
+        if not is_repeat:
+            memcpy(self._twins.room(self._touched.size), self._touched.data, self._touched.size)
+        for i in range(self._touched.size // 4 if is_repeat else 0):
+            self.matches.imitate((<int32_t*>self._touched.data)[i], (<int32_t*>self._twins.data)[i])
+        return self._refresh(not is_repeat)
 
     cdef int remove(self, int32_t molecule) except -1 nogil:
         """Takes a molecule's complex out of the mixture."""

@@ -60,6 +60,7 @@ cdef class Matches:
     cdef int tighten(self, int32_t w) except -1 nogil
     cdef int reweigh(self, int32_t w) except -1 nogil
     cdef int note(self, int32_t molecule, bint is_new) except -1 nogil
+    cdef int imitate(self, int32_t molecule, int32_t twin) except -1 nogil
     cdef int remove(self, int32_t molecule) except -1 nogil
     cdef int _count_complex(self, double sign) except -1 nogil
     cdef int settle_wide(self) except -1 nogil

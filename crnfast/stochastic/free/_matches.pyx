@@ -165,6 +165,28 @@ cdef class Matches:
                     self._open.push(self.mixture.members[i])
         return 0
 
+    cdef int imitate(self, int32_t molecule, int32_t twin) except -1 nogil:
+        """Gives a new molecule the matches of its twin in an equal complex, which must be up to date."""
+        cdef const int32_t* rooted = self.code + self.mixture.types[self.mixture.nodes[molecule].slot].watches
+        cdef const int32_t* cells
+        cdef int32_t i, w, count
+        for i in range(rooted[0]):
+            w = rooted[i + 1]
+            cells = cells_of(self.mixture.nodes, twin, self.watches + w)
+            if not cells[0] or self.watches[w].is_wide:
+                continue
+            if self.watches[w].keeping == WEIGHTED:
+                self._set_weight(w, molecule, self.shelves[w].tree[self.rolls[w].shape.first_leaf + cells[0]])
+            else:
+                count = 1
+                while count < self.watches[w].most and cells[count]:
+                    count += 1
+                _set(self, w, molecule, cells[0] if self.watches[w].keeping == COUNTED else count)
+        if self.noted & OPEN & ~header(self.mixture.nodes, molecule).flags:
+            header(self.mixture.nodes, molecule).flags |= OPEN
+            self._open.push(molecule)
+        return 0
+
     cdef int remove(self, int32_t molecule) except -1 nogil:
         cdef const int32_t* rooted = self.code + self.mixture.types[self.mixture.nodes[molecule].slot].watches
         cdef int32_t i
