@@ -22,11 +22,11 @@ from .timing import best_seconds, seconds_of
 
 # The file, the end time, and NFsim's fastest flags that give the right answer.
 CASES = {
-    "A": ("event-traces/modelA", 100, "-notf"),
-    "B": ("event-traces/modelB", 100, "-notf"),
-    "C": ("event-traces/modelC", 100, "-notf"),
-    "D": ("event-traces/modelD", 100, "-notf -bscb -utl 3"),
-    "E": ("event-traces/modelE", 50, "-notf -utl 2"),
+    "A": ("event-traces/modelA", 100, "-utl 3"),
+    "B": ("event-traces/modelB", 100, "-utl 3"),
+    "C": ("event-traces/modelC", 100, "-utl 3"),
+    "D": ("event-traces/modelD", 100, "-bscb -utl 3"),
+    "E": ("event-traces/modelE", 50, "-utl 2"),
     "push_pull": ("benchmarks/network-free/push_pull", 250, "-notf"),
     "egfr_net": ("benchmarks/network-free/egfr_net", 200, "-notf -utl 2"),
     "poly": ("benchmarks/network-free/poly", 3000, "-notf -utl 2"),

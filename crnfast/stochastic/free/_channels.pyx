@@ -156,7 +156,7 @@ cdef class Channels:
         cdef double target, weight
         for _ in range(self.code[channel.picks] >> 2):
             w, watch = _drawn_from(self, pick), self.matches.watches + pick.exact
-            root = draw(self.matches, w, crn_next_uniform(&self.totals.random_state), &target)
+            root = draw(self.matches, w, &target)
             if root == NONE:
                 return REJECTED
             if watch.probe.checks and not watch.is_wide | watch.counters:

@@ -8,7 +8,7 @@ Its counts are those of the seed species and then of the observables. They are f
 cimport cython
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN, isnan, llrint, nextafter
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 from crnfast.rules._storage cimport pace
@@ -124,7 +124,11 @@ cdef class NetworkFree(Method):
         return 0
 
     cdef void changed(self) noexcept nogil:
-        self.channels.totals.random_state = crn_mix(self.state.stream.variates.state[0][0][0])
+        cdef uint64_t seed = crn_mix(self.state.stream.variates.state[0][0][0])
+        cdef int32_t w
+        self.channels.totals.random_state = seed
+        for w in range(self.model.n_watches):
+            self.matches.rolls[w].random_state = crn_mix(seed + crn_mix(w + 1))
         self.progress.is_behind, self.is_blank = True, False
 
     cdef int catch_up(self) except -1 nogil:

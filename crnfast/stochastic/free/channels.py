@@ -113,7 +113,7 @@ class Channels:
             and not all(
                 not (self._definition.compartments or each.shape.is_wide or each.required or each.forbidden)
                 and pattern_symmetry(pattern) == 1
-                and contacts.is_species(Sketch([each.shape], self._n_alike), self._compiled.layout)
+                and contacts.is_species(Sketch([each.shape], self._n_alike))
                 for each, pattern in zip(rewrite.reactants, rule.reactants.patterns, strict=True)
             )
         ):

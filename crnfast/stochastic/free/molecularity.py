@@ -30,7 +30,7 @@ class Contacts:
     def __init__(
         self, layout: Layout, seeds: Sequence[Pattern], rewrites: Sequence[Rewrite], binds_within: bool
     ) -> None:
-        self._slots = layout.slots
+        self._slots, self._texts = layout.slots, layout.texts
         self._partners: dict[int, set[int]] = defaultdict(set)
         for seed in seeds:
             for ends in seed.partners.items():
@@ -50,8 +50,12 @@ class Contacts:
             for each in rewrites
         )
 
-    def can_bind(self, kind: int) -> bool:
-        return kind in self._partners
+    @property
+    def may_make_chains(self) -> bool:
+        """Whether a path of bonds may leave molecules by one kind of site again and again."""
+        return any(
+            kind in self._ways_out(entry) for kind in list(self._partners) for entry in self._reached(kind)
+        )
 
     def may_meet_within(self, rewrite: Rewrite) -> bool:
         """Whether two of its reactants may be found at different molecules of one complex."""
@@ -74,13 +78,16 @@ class Contacts:
         offset, size, _, _ = self._slots[slot]
         return self._partners.keys() & range(slot - offset, slot - offset + size)
 
+    def _ways_out(self, entry: int) -> set[int]:
+        return self._kinds(entry) - ({entry} if self._slots[entry][3] == 1 else set())
+
     def _reached(self, kind: int) -> set[int]:
         """The sites by which a path can enter a molecule, if it sets out by this one."""
         if kind not in self._entries:
             entries = list(self._partners[kind])
             seen = self._entries[kind] = set(entries)
             for entry in entries:
-                for way_out in self._kinds(entry) - ({entry} if self._slots[entry][3] == 1 else set()):
+                for way_out in self._ways_out(entry):
                     entries += (new := self._partners[way_out] - seen)
                     seen |= new
         return self._entries[kind]
@@ -119,7 +126,7 @@ class Contacts:
         ]
         return any(told.count(kind) < self._slots[kind][3] for kind in self._kinds(sketch.kinds[molecule]))
 
-    def is_species(self, sketch: Sketch, layout: Layout) -> bool:
+    def is_species(self, sketch: Sketch) -> bool:
         """Whether a connected pattern leaves nothing open."""
         stated = {
             (sketch.holders[node], kind) for node, kind in enumerate(sketch.kinds) if sketch.states[node]
@@ -127,7 +134,7 @@ class Contacts:
         return sketch.is_rigid and not any(
             self._holds_more(sketch, m)
             or any(
-                len(layout.texts[slot]) > 1 and (m, slot) not in stated
+                len(self._texts[slot]) > 1 and (m, slot) not in stated
                 for slot in range(sketch.kinds[m], sketch.kinds[m] + self._slots[sketch.kinds[m]][1])
             )
             for m in sketch.molecules()

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crnfast.errors import ArgumentError
+from crnfast.model import Values
+from crnfast.model.definition import Floats
 from crnfast.stochastic._compiled import CompiledNetwork
 from crnfast.stochastic._run import Run
 from crnfast.stochastic.free._engine import CompiledMixture
 from crnfast.stochastic.free.program import Program
 from crnfast.stochastic.free.skeleton import Skeleton
-from crnfast.stochastic.origin import NETWORK_FREE
+from crnfast.stochastic.origin import NETWORK_FREE, Key
 from crnfast.stochastic.prepared import Prepared
 
 
@@ -27,6 +29,7 @@ class PreparedMixture(Prepared):
         self._program = model.program
         super().__init__(model)
         self._has_laws = True
+        self._sizes = [len(seed.species.molecules) for seed in self._program.rules.definition.seeds]
 
     def _compile(self, model: Any) -> CompiledNetwork:
         return CompiledMixture(self._program)
@@ -35,6 +38,11 @@ class PreparedMixture(Prepared):
         if name not in ("auto", NETWORK_FREE):
             raise ArgumentError(f"this model runs network-free, so it cannot take the method {name!r}")
         return NETWORK_FREE
+
+    def counts(self, values: Values, rounding: str | None, key: Key) -> Floats:
+        if values.initial[: len(self._sizes)] @ self._sizes > self._program.max_molecules:
+            raise self._program.too_many_molecules()
+        return super().counts(values, rounding, key)
 
     def snapshot(self, earlier: Any) -> Snapshot | None:
         if earlier is None:

@@ -21,8 +21,10 @@ from crnfast.stochastic.origin import NETWORK_FREE
 
 # Within these, expanding takes a moment and the network runs faster than its rules would.
 SMALL_NETWORK = Limits(max_species=5_000, max_size=3_000_000)
+# Rules that may make chains seldom have a network, so they get a shorter try.
+SMALL_CHAINING_NETWORK = SMALL_NETWORK._replace(max_size=200_000)
 # Under TotalRate, each of a rule's reactions depends on all the others.
-SMALL_SHARING_NETWORK = SMALL_NETWORK._replace(max_species=50)
+MOST_SHARING_SPECIES = 50
 
 
 class Skeleton(Network):
@@ -118,8 +120,10 @@ def _suits_network(model: RuleModel, max_molecules: int) -> bool:
     # A bound on complexes is part of the model that its author means, and only a network can keep it.
     if model.molecularity == "strict" and (bounds.max_agg is not None or bounds.max_stoich):
         return True
-    shares = any(rule.total_rate for rule in model.definition.rules)
-    if expands_within(model, SMALL_SHARING_NETWORK if shares else SMALL_NETWORK):
+    limits = SMALL_CHAINING_NETWORK if Rules(model._compiled).contacts.may_make_chains else SMALL_NETWORK
+    if any(rule.total_rate for rule in model.definition.rules):
+        limits = limits._replace(max_species=MOST_SHARING_SPECIES)
+    if expands_within(model, limits):
         return True
     try:
         return sum(_skeleton_of(model, max_molecules).initial.values()) > max_molecules and expands_within(
