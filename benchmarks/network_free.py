@@ -49,8 +49,8 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time() - 
 def report(files: dict[Model, Path]) -> None:
     table.heading(
         "Network-free simulation",
-        f"CPU nanoseconds for each real event, with {SAMPLES} samples of every observable. NFsim's time is the "
-        "one that it reports for its loop, without reading the model or making the molecules, and its null "
+        f"CPU nanoseconds for each real event, with {SAMPLES} samples of every observable. NFsim's "
+        "time is that of its loop, without reading the model or making the molecules, and its null "
         "events are not counted. crnfast's is a whole call of `simulate` on a compiled model, and includes "
         "making the molecules. The numbers of events must agree within 5%.",
     )
@@ -111,7 +111,8 @@ def _sizes(data: Path) -> None:
     peak, seconds = map(float, said.stdout.split())
     gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
     print(
-        f"\nA million events of `tlbr` among ten million molecules take {gigabytes:.2f} GB and {seconds:.1f} s in all."
+        f"\nA million events of `tlbr` among ten million molecules take "
+        f"{gigabytes:.2f} GB and {seconds:.1f} s in all."
     )
 
 

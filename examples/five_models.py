@@ -27,9 +27,7 @@ for path in paths:
     result = cf.simulate(model, T_END, seed=1, trace=stem.with_suffix(".arrow"))
     trace = result.trace
     how = "network-free" if result.method == "network-free" else "on its network"
-    print(
-        f"{path.stem}: {len(trace):,} events of {trace.n_types} rules, {how}, {model.molecularity} molecularity"
-    )
+    print(f"{path.stem}: {len(trace):,} events of {trace.n_types} rules, {how} ({model.molecularity})")
 
     for key, count in trace.histogram(3).most_common(3):
         print(f"  {count:>9,} times {', '.join(trace.names[event] for event in key)}")
@@ -40,7 +38,7 @@ for path in paths:
         trace, cf.causal.at_least(15, rules), before=WINDOW, after=WINDOW, stride=2 * WINDOW
     )
     print(
-        f"  {query.n_selected:,} of {query.n_windows:,} windows begin with 15 or more of the commonest rules, "
+        f"  {query.n_selected:,} of {query.n_windows:,} windows begin with 15 events of the first cluster, "
         f"and have {query.n_distinct_responses:,} distinct responses"
     )
     print(" ", cf.write_report(model, stem.with_suffix(".html"), t_end=T_END, seed=1, title=path.stem))
