@@ -1,4 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def independent_rows(matrix: NDArray[np.int64]) -> NDArray[np.intp] | None: ...
+def independent_rows(
+    start: NDArray[np.int64], row: NDArray[np.int64], entry: NDArray[np.float64], n_rows: int
+) -> NDArray[np.intp]: ...

@@ -11,8 +11,9 @@ from crnfast.mle.design import Design, Flags
 from crnfast.mle.integers import Integers
 from crnfast.model.definition import Floats
 
-# Above this many sparse rows, conjugate gradients are quicker than a factorisation.
-MOST_FACTORISED_ROWS = 120
+# A factorisation is quicker than conjugate gradients up to this many sparse rows, or while the cube of their
+# number is within this multiple of the entries.
+MOST_FACTORISED_ROWS, MOST_CUBE_PER_ENTRY = 120, 100
 # A change of a log probability that is no rounding, in a step along which the likelihood rises for ever.
 FALLING = -1e-3
 
@@ -40,7 +41,9 @@ def _outside_empty_margins(design: Design, frequencies: Floats) -> Flags:
 
 
 def _attempt(design: Design, log_c: Floats, frequencies: Floats) -> Attempt:
-    if design.is_sparse and design.n_rows > MOST_FACTORISED_ROWS:
+    if design.is_sparse and design.n_rows**3 > max(
+        MOST_FACTORISED_ROWS**3, MOST_CUBE_PER_ENTRY * design.matrix.nnz
+    ):
         attempt = Attempt(*Newton(*design.columns, log_c, True).fit(frequencies))
         if (attempt.outcomes != Outcome.FAILED).all():
             return attempt

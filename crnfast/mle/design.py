@@ -6,19 +6,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast._runtime.memory import require_memory
 from crnfast.mle._elimination import independent_rows
 from crnfast.mle.integers import (
+    Columns,
     Integers,
+    compressed_columns,
     exact_product,
-    from_flint,
     integer_matrix,
     largest,
     narrowed,
-    to_flint,
     whole_numbers,
 )
 from crnfast.mle.lattice import design_matrix
+from crnfast.mle.normal_forms import normal_form
 from crnfast.mle.tableau import Tableau
 from crnfast.model.definition import Floats
 
@@ -26,8 +26,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 # Up to this many entries, sparse arrays cost more than they save.
 MOST_DENSE_ENTRIES = 20_000
-# Above this many rows of 0 and ±1, the rank comes from floating point.
-MOST_EXACT_ROWS = 100
+# Above this many rows, dense reductions are too slow.
+MOST_REDUCED_ROWS = 100
 # Larger entries can make rows nearly parallel, as powers of a year are.
 MOST_PLAIN_ENTRY = 16
 
@@ -75,19 +75,7 @@ class Design:
 
     @cached_property
     def independent_rows(self) -> NDArray[np.intp]:
-        if (
-            self.n_rows * self.n_cells <= MOST_DENSE_ENTRIES
-            and (rows := independent_rows(self.dense)) is not None
-        ):
-            return rows
-        if self.largest > 1 or self.n_rows <= MOST_EXACT_ROWS:
-            return pivot_columns(self._gram())
-        from scipy.linalg.lapack import dpstrf
-
-        require_memory(24 * self.n_rows**2, "the rank of the design", "use fewer or smaller margins")
-        gram = self._gram().astype(np.float64).T
-        _, order, rank, _ = dpstrf(gram, tol=1e-11 * gram.diagonal().max(), overwrite_a=True)
-        return np.sort(order[:rank] - 1).astype(np.intp)
+        return independent_rows(*self.columns)
 
     def spans_ones(self) -> bool:
         totals = self.matrix.sum(axis=0)
@@ -101,15 +89,8 @@ class Design:
         return Design(np.concatenate([self.matrix, ones])).rank == self.rank
 
     @cached_property
-    def columns(self) -> tuple[Integers, Integers, Floats, int]:
-        """The start of each column, each entry's row in rising order, the entries, and the number of rows."""
-        if self.is_sparse:
-            matrix = self.matrix.sorted_indices()
-            start, rows, entries = matrix.indptr, matrix.indices, matrix.data
-        else:
-            cells, rows = self.matrix.T.nonzero()
-            start, entries = cells.searchsorted(np.arange(self.n_cells + 1)), self.matrix[rows, cells]
-        return start.astype(np.int64), rows.astype(np.int64), entries.astype(np.float64), self.n_rows
+    def columns(self) -> Columns:
+        return compressed_columns(self.matrix)
 
     @cached_property
     def basis(self) -> "Design":
@@ -117,13 +98,13 @@ class Design:
         rows = (
             self if len(self.independent_rows) == self.n_rows else Design(self.matrix[self.independent_rows])
         )
-        if self.largest <= MOST_PLAIN_ENTRY or rows.n_rows > MOST_EXACT_ROWS:
+        if self.largest <= MOST_PLAIN_ENTRY or rows.n_rows > MOST_REDUCED_ROWS:
             return rows
-        return Design(narrowed("the design matrix", from_flint(to_flint(rows.dense).lll())))
+        return Design(narrowed("the design matrix", normal_form("lll", rows.dense)))
 
     def logarithms(self, targets: Floats) -> Floats:
         """For each row of `targets`, which is in the row span, a y with y A equal to it."""
-        if self.n_rows > MOST_EXACT_ROWS and self.is_sparse:
+        if self.n_rows > MOST_REDUCED_ROWS and self.is_sparse:
             from scipy.sparse.linalg import lsmr
 
             transpose = self.matrix.T.astype(np.float64)
@@ -141,11 +122,11 @@ class Design:
         The others are those on which a vector of the row span is positive that is nowhere negative, and
         zero on the observed cells.
         """
-        null, nullity = to_flint(Design(self.matrix[:, np.flatnonzero(observed)])._gram()).nullspace()
+        null, nullity = normal_form("nullspace", Design(self.matrix[:, np.flatnonzero(observed)])._gram())
         cells = np.ones(self.n_cells, np.bool_)
         if nullity and not observed.all():
             empty = Design(self.matrix[:, np.flatnonzero(~observed)])
-            tableau = Tableau(exact_product(from_flint(null).T[:nullity], empty.dense))
+            tableau = Tableau(exact_product(null.T[:nullity], empty.dense))
             tableau.constrained[:] = True
             cells[~observed] = tableau.grading() == 0
         return cells
@@ -154,14 +135,3 @@ class Design:
         if self.is_sparse and self.largest**2 * self.n_cells < 2**63:
             return np.asarray((self.matrix @ self.matrix.T).toarray())
         return exact_product(self.dense, self.dense.T)
-
-
-def pivot_columns(matrix: NDArray[Any]) -> NDArray[np.intp]:
-    """The first columns that span all of them."""
-    echelon, _, rank = to_flint(matrix).rref()
-    pivots, column = [], 0
-    for row in range(rank):
-        while not echelon[row, column]:
-            column += 1
-        pivots.append(column)
-    return np.array(pivots, np.intp)

@@ -16,7 +16,7 @@ from crnfast._runtime.progress import progress
 from crnfast.errors import ConvergenceError
 from crnfast.mle.fit import deviance, pearson
 from crnfast.mle.lattice import rank_of
-from crnfast.mle.networks import Pairs, equal_flux_network, relaxation_rates
+from crnfast.mle.networks import LOG_RANGE, Pairs, equal_flux_network, relaxation_rates
 from crnfast.model.definition import Floats
 from crnfast.stochastic import ensemble
 
@@ -28,6 +28,7 @@ LEAST_LENGTH = 100  # In samples of one chain.
 MOST_SHARED_VARIANCE = 1 / 12
 SLOWER = 4  # The factor on the time between samples, when chains have not mixed.
 MOST_ROUNDS = 40
+STRIDE_RATIO = 4
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def exact_test(
     if not ((pairs.left <= counts).all(axis=1) | (pairs.right <= counts).all(axis=1)).any():
         return GoodnessOfFit(name, observed, 1.0, 0.0, 0, 0, seed)  # The fibre has no other table.
 
-    chains = Chains(pairs, counts, log_expected, max_events, seed, threads)
+    chains = Chains(_with_strides(pairs, log_expected), counts, log_expected, max_events, seed, threads)
     tables = chains.mixed(statistic, max(LEAST_LENGTH, -(-n_samples // N_CHAINS)))
     # Ties count, and rounding must not break them.
     total = counts.sum()
@@ -89,6 +90,21 @@ def exact_test(
     between_chains = extreme.mean(axis=1).std(ddof=1) / np.sqrt(N_CHAINS)
     error = max(between_chains, np.sqrt(pvalue * (1 - pvalue) / extreme.size), 1 / extreme.size)
     return GoodnessOfFit(name, observed, float(pvalue), float(error), extreme.size, chains.n_events, seed)
+
+
+def _with_strides(pairs: Pairs, log_expected: Floats) -> Pairs:
+    """Adds multiples of moves, of which one k times as long crosses a wide fibre in k² times fewer events.
+
+    The longest is half the standard deviation along its move, and the shorter ones fill in between its stops.
+    """
+    moves, expected = pairs.moves, np.exp(log_expected).clip(min=1e-100)
+    deviations = (np.square(moves, dtype=np.float64) @ (1 / expected)) ** -0.5
+    in_range = LOG_RANGE / (pairs.left.sum(axis=1) * np.log1p(expected.sum()))
+    strides, all_moves = np.minimum(deviations / 2, in_range).astype(np.int64), [moves]
+    while (is_long := strides > 1).any():
+        all_moves.append(moves[is_long] * strides[is_long, None])
+        strides = np.rint(strides / STRIDE_RATIO).astype(np.int64)
+    return Pairs.of(np.vstack(all_moves))
 
 
 class Chains:

@@ -1,6 +1,6 @@
 """Integer arrays that are checked on the way in, and never overflow in silence."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,26 @@ Integers: TypeAlias = NDArray[np.int64]
 
 # Below this, floats hold entries exactly, and the degree of a move fits in 128 bits.
 LARGEST = 2**53
+
+
+class Columns(NamedTuple):
+    """A matrix as the kernels take it: where each column starts, and its entries by rising row."""
+
+    start: Integers
+    row: Integers
+    entry: NDArray[np.float64]
+    n_rows: int
+
+
+def compressed_columns(matrix: Any) -> Columns:
+    """`matrix` is an array, or a SciPy array in compressed columns."""
+    if isinstance(matrix, np.ndarray):
+        columns, rows = matrix.T.nonzero()
+        start, entries = columns.searchsorted(np.arange(matrix.shape[1] + 1)), matrix[rows, columns]
+    else:
+        matrix = matrix if matrix.has_sorted_indices else matrix.sorted_indices()
+        start, rows, entries = matrix.indptr, matrix.indices, matrix.data
+    return Columns(start.astype(np.int64), rows.astype(np.int64), entries.astype(np.float64), matrix.shape[0])
 
 
 def overflow_error(what: str) -> IntegerOverflowError:
@@ -62,14 +82,3 @@ def exact_product(left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
     if largest(left) * largest(right) * len(right) < LARGEST:
         return np.asarray(left.astype(np.float64) @ right.astype(np.float64)).astype(np.int64)
     return np.asarray(left.astype(object) @ right.astype(object))
-
-
-def to_flint(matrix: NDArray[Any]) -> Any:
-    from flint import fmpz_mat
-
-    return fmpz_mat(*matrix.shape, matrix.ravel().tolist())
-
-
-def from_flint(matrix: Any) -> NDArray[Any]:
-    """An array of Python's integers."""
-    return np.array(list(map(int, matrix.entries())), object).reshape(matrix.nrows(), matrix.ncols())

@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crnfast.errors import ArgumentError, TooLargeError
+from crnfast.mle._elimination import independent_rows
 from crnfast.mle.integers import (
     Integers,
+    compressed_columns,
     exact_product,
-    from_flint,
     integer_matrix,
     largest,
     narrowed,
-    to_flint,
 )
+from crnfast.mle.normal_forms import normal_form
 from crnfast.mle.tableau import Tableau
 
 MOST_COLUMNS = 2500
@@ -81,8 +82,7 @@ def checked_moves(design: Integers, moves: Any) -> Integers:
 
 
 def rank_of(rows: Integers) -> int:
-    # The Gram matrix has the same rank, and is small however many rows there are.
-    return int(to_flint(exact_product(rows.T, rows)).rank())
+    return len(independent_rows(*compressed_columns(rows.T)))
 
 
 def require_spanning(moves: Integers, dimension: int) -> None:
@@ -104,12 +104,12 @@ def reduced_kernel(tableau: Tableau) -> Integers:
     rank, n = tableau.rows.shape
     if tableau.scale == 1 or rank == n:
         basis = tableau.rays(np.setdiff1d(np.arange(n), tableau.basic))
-        return narrowed("the kernel", from_flint(to_flint(basis).lll()) if len(basis) else basis)
+        return narrowed("the kernel", normal_form("lll", basis) if len(basis) else basis)
     # With a heavy enough penalty on leaving the kernel, LLL puts a basis of it first.
     penalty = n * largest(tableau.rows) << 10
     while True:
         stacked = np.hstack([np.eye(n, dtype=object), tableau.rows.T.astype(object) * penalty])
-        basis = from_flint(to_flint(stacked).lll())[: n - rank]
+        basis = normal_form("lll", stacked)[: n - rank]
         if not basis[:, n:].any():
             return narrowed("the kernel", basis[:, :n])
         penalty *= penalty
@@ -117,5 +117,5 @@ def reduced_kernel(tableau: Tableau) -> Integers:
 
 def _volume(rows: NDArray[Any]) -> int:
     """The determinant of the lattice that rows of full column rank generate."""
-    form = to_flint(np.unique(rows, axis=0)).hnf()
-    return math.prod(int(form[i, i]) for i in range(rows.shape[1]))
+    form = normal_form("hnf", np.unique(rows, axis=0))
+    return int(math.prod(form.diagonal()))

@@ -11,7 +11,7 @@ import numpy as np
 from crnfast._runtime.memory import require_memory
 from crnfast.errors import ArgumentError, ModelError
 from crnfast.expr import Number, parse
-from crnfast.mle.design import Design, Flags, pivot_columns
+from crnfast.mle.design import Design, Flags
 from crnfast.mle.integers import Integers, integer_matrix
 from crnfast.mle.lattice import checked_moves, require_spanning
 from crnfast.model import Network
@@ -76,12 +76,7 @@ def _is_pair(move: Any) -> bool:
 
 def balanced_network(pairs: Pairs, log_c: Floats, initial: Floats, design: Design | None = None) -> Network:
     """The network whose steady states are the model's points. With the `design`, it has parameter species."""
-    logarithms = pairs.log_constants(log_c)
-    if np.abs(logarithms).max(initial=0) > LOG_RANGE:
-        raise ModelError(
-            f"the two constants of move {np.abs(logarithms).argmax() // 2} differ by more than "
-            "floating point can hold; use moves of lower degree, or weights c of a narrower range"
-        )
+    logarithms = _constants_in_range(pairs, log_c)
     reactants, products = _both_ways(pairs)
     # Dropping the last digits of exp(log) gives whole weights their whole constants.
     rates = (
@@ -97,7 +92,7 @@ def balanced_network(pairs: Pairs, log_c: Floats, initial: Floats, design: Desig
             "parameter species need a design matrix with no negative entry; add ones to its rows"
         )
     # X_j makes the Z of column j, and c_j times their product consumes them.
-    basis = pivot_columns(design.dense)
+    basis = Design(design.dense.T).independent_rows
     cell = np.eye(design.n_cells, dtype=np.int64)[basis]
     column = design.dense.T[basis]
     no_z = np.zeros((len(reactants), design.n_rows), np.int64)
@@ -109,6 +104,17 @@ def balanced_network(pairs: Pairs, log_c: Floats, initial: Floats, design: Desig
         n_parameters=design.n_rows,
         n_bases=len(basis),
     )
+
+
+def paced_network(pairs: Pairs, log_c: Floats, state: Floats) -> Network:
+    """The balanced network, with both constants of each pair scaled to relax at about rate 1 near `state`."""
+    logarithms, log_state = _constants_in_range(pairs, log_c), np.log(state)
+    log_fluxes = logarithms + np.column_stack([pairs.left @ log_state, pairs.right @ log_state])
+    slowing = log_fluxes.max(axis=1) + np.log(np.square(pairs.moves, dtype=np.float64) @ (1 / state))
+    logarithms -= slowing.clip(logarithms.max(axis=1) - LOG_RANGE, logarithms.min(axis=1) + LOG_RANGE)[
+        :, None
+    ]
+    return _network(*_both_ways(pairs), np.exp(logarithms).ravel(), state)
 
 
 def equal_flux_network(pairs: Pairs, log_expected: Floats, log_flux: Floats, counts: Floats) -> Network:
@@ -137,6 +143,16 @@ def relaxation_rates(pairs: Pairs, log_flux: Floats, log_state: Floats, dimensio
     moves = pairs.moves
     scaled = moves * np.exp(np.where(moves != 0, (log_flux[:, None] - log_state) / 2, 0))
     return np.asarray(np.linalg.svd(scaled, compute_uv=False)[:dimension] ** 2) if dimension else np.empty(0)
+
+
+def _constants_in_range(pairs: Pairs, log_c: Floats) -> Floats:
+    logarithms = pairs.log_constants(log_c)
+    if np.abs(logarithms).max(initial=0) > LOG_RANGE:
+        raise ModelError(
+            f"the two constants of move {np.abs(logarithms).argmax() // 2} differ by more than "
+            "floating point can hold; use moves of lower degree, or weights c of a narrower range"
+        )
+    return logarithms
 
 
 def _both_ways(pairs: Pairs) -> tuple[Integers, Integers]:

@@ -5,14 +5,14 @@ import numpy as np
 from crnfast.deterministic.integration import integrate
 from crnfast.errors import ConvergenceError, SimulationError
 from crnfast.mle.design import Design, Flags
-from crnfast.mle.networks import Pairs, balanced_network
+from crnfast.mle.networks import Pairs, paced_network
 from crnfast.model.definition import Floats
 
 # On the relative distance of a probability from the model, and of the sufficient statistics from the data's.
 TOLERANCE = 1e-10
-# Each round runs this many times as long as the one before.
-STRETCH, MOST_ROUNDS, MOST_STEPS = 10.0, 40, 20_000
-MOST_DRIFT = 1e-6
+# After a round in which the state changed little, the next is this many times as long.
+STRETCH, MOST_ROUNDS, MOST_STEPS = 10.0, 100, 20_000
+LONGEST, MOST_DRIFT = 1e14, 1e-6
 REMEDY = "use a Markov basis as the moves, or method='newton'"
 
 
@@ -20,7 +20,8 @@ def settled_point(design: Design, log_c: Floats, pairs: Pairs, frequencies: Floa
     """The log probabilities at which the network comes to rest. Cells off the `face` stay empty.
 
     Slow change shows nothing, so the state itself is tested: it must be a point of the model with the data's
-    sufficient statistics.
+    sufficient statistics. The speeds of the pairs can differ by more than a solver's digits, so each round
+    evens them out. It takes amounts to be above a falling floor, or pairs would race near the boundary.
     """
     pairs, log_c, rows = pairs.within(face), log_c[face], design.on_cells(face).basis.dense
     start = frequencies[face] * len(log_c)  # Amounts near 1 keep the fluxes of all degrees in range.
@@ -32,9 +33,8 @@ def settled_point(design: Design, log_c: Floats, pairs: Pairs, frequencies: Floa
     span = np.linalg.qr(rows.T.astype(np.float64))[0]
     # Weights that differ by a point of the model only scale the pairs. These differ least from 1.
     log_c = log_c - span @ (span.T @ log_c)
-    network = balanced_network(pairs, log_c, start)
     state, duration, scale = start, 1.0, np.ones(len(start))
-    for _ in range(MOST_ROUNDS):
+    for floor in STRETCH ** -np.arange(MOST_ROUNDS):
         if (state > 0).all():
             offset = np.log(state) - log_c
             distance = np.abs(offset - span @ (span.T @ offset)).max()
@@ -44,6 +44,8 @@ def settled_point(design: Design, log_c: Floats, pairs: Pairs, frequencies: Floa
                 return log_p
         # A cell that is lost in its tolerance gets a finer one.
         scale = np.where(state > 0, state, 1e-6 * scale)
+        network = paced_network(pairs, log_c, np.maximum(state, floor))
+        before = state
         try:
             state = integrate(
                 network,
@@ -57,7 +59,8 @@ def settled_point(design: Design, log_c: Floats, pairs: Pairs, frequencies: Floa
         except SimulationError:
             break
         state = _without_drift(state, start, span)
-        duration *= STRETCH
+        is_steady = (np.abs(state - before) < np.maximum(np.minimum(state, before), floor) / 2).all()
+        duration = min(duration * STRETCH, LONGEST) if is_steady else STRETCH
     raise ConvergenceError(
         "the network did not settle at the estimate: it stalls on the boundary or is too slow, with cell "
         f"{np.flatnonzero(face)[state.argmin()]} at {state.min() / len(state):.3g}; {REMEDY}"

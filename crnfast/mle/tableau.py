@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crnfast.mle.integers import Integers, from_flint, largest, to_flint
+from crnfast.mle.integers import Integers, largest
+from crnfast.mle.normal_forms import normal_form
 
 # Up to this, the products of a pivot fit in int64.
 SMALL = 2**30
@@ -18,12 +19,12 @@ class Tableau:
     """
 
     def __init__(self, matrix: Integers) -> None:
-        echelon, scale, rank = to_flint(matrix).rref()
-        rows = from_flint(echelon)[:rank]
+        echelon, scale, rank = normal_form("rref", matrix)
+        rows = echelon[:rank]
         self.basic = (rows != 0).argmax(axis=1)
         self.constrained = np.ones(matrix.shape[1], np.bool_)
         self.constrained[self.basic] = False
-        self._store(rows if scale > 0 else -rows, abs(int(scale)))
+        self._store(rows if scale > 0 else -rows, abs(scale))
 
     def rays(self, columns: NDArray[np.intp]) -> NDArray[Any]:
         """For each of some nonbasic columns, the kernel vector that is zero on the other nonbasic ones."""

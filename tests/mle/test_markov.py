@@ -154,6 +154,18 @@ def test_limits():
         mle.LogAffineModel.independence((30, 30, 30)).markov_basis()
 
 
-def test_ctrl_c(interrupted):
-    call = "cf.mle.LogAffineModel.hierarchical((5, 5, 5), [(0, 1), (0, 2), (1, 2)]).markov_basis()"
-    assert b"KeyboardInterrupt" in interrupted(call)
+def test_a_long_reduction_gives_the_same_in_its_own_process(monkeypatch):
+    kernel = mle.integer_kernel([[3, 5, 7, 11]])
+    monkeypatch.setattr("crnfast.mle.normal_forms.MOST_UNINTERRUPTED_WORK", 500)
+    assert (mle.integer_kernel([[3, 5, 7, 11]]) == kernel).all()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "hierarchical((5, 5, 5), [(0, 1), (0, 2), (1, 2)]).markov_basis()",
+        "independence((35, 35)).integer_kernel",
+    ],
+)
+def test_ctrl_c(interrupted, call):
+    assert b"KeyboardInterrupt" in interrupted(f"cf.mle.LogAffineModel.{call}")

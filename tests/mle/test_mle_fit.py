@@ -131,6 +131,19 @@ def test_the_rank_is_exact(top):
         assert LogAffineModel(np.r_[random.integers(-2, 3, (4, rank)) @ rows, rows]).rank == rank
 
 
+def test_the_rank_of_a_nearly_singular_design_of_zeros_and_ones():
+    # Triangular, with an inverse whose entries grow exponentially.
+    band = sum(np.eye(300, k=k, dtype=int) for k in (0, 1, 3))
+    assert LogAffineModel(np.c_[band, band]).rank == 300
+
+
+@pytest.mark.parametrize("mean", [0.1, 0.3])
+def test_degrees_of_freedom_on_a_face(mean):
+    model = LogAffineModel.hierarchical((7, 7, 7), NO_THREE_WAY)
+    fit = model.fit(np.random.default_rng(6).poisson(mean, model.n_cells))
+    assert fit.extended and fit.df == fit.support.sum() - np.linalg.matrix_rank(model.A[:, fit.support])
+
+
 def test_structural_zeros_in_any_form():
     counts = np.array([[0, 5, 2], [3, 0, 7], [4, 1, 0]])
     diagonal = np.eye(3, dtype=bool)
@@ -168,6 +181,20 @@ def test_both_methods_agree(mean):
     for model in LogAffineModel.independence((7, 7)), LogAffineModel.hierarchical((3, 3, 3), NO_THREE_WAY):
         batch = np.random.default_rng(5).poisson(mean, (10, model.n_cells))
         assert_allclose(model.fit(batch, "network").expected, model.fit(batch).expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("rows", "counts"),
+    [
+        ([[7, 6, 2, 5, 7], [6, 2, 3, 3, 6]], [4, 0, 0, 3, 116]),
+        ([[5, 4, 1, 0, 7, 6], [7, 3, 4, 0, 5, 4]], [1186, 923, 2, 19, 46, 0]),
+        ([[6, 4, 3, 1, 3], [4, 6, 5, 7, 0]], [4, 85173, 2, 163, 0]),
+        ([[3, 8, 0, 3, 0]], [0, 10, 37, 0, 0]),
+    ],
+)
+def test_a_network_settles_however_unequal_its_speeds(rows, counts):
+    model = LogAffineModel([[1] * len(counts), *rows])
+    assert_allclose(model.fit(counts, "network").expected, model.fit(counts).expected, rtol=1e-8)
 
 
 def test_a_network_that_stalls_is_reported():

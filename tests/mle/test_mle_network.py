@@ -150,6 +150,12 @@ def test_large_counts_reach_the_chi_squared_limit():
     assert abs(test.pvalue - CYCLE.fit(counts).asymptotic_pvalue) < 4 * test.error < 0.05
 
 
+def test_long_strides_mix_large_counts_and_reach_every_table():
+    table = [[10_000, 10_100], [10_150, 10_000]]
+    test = LogAffineModel.independence((2, 2)).goodness_of_fit(table, "probability", seed=5, max_events=10**7)
+    assert abs(test.pvalue - stats.fisher_exact(table).pvalue) < 4 * test.error < 0.015
+
+
 def test_rates_below_the_range_of_floats():
     model, counts = LogAffineModel([[1, 1, 1], [0, 1, 100]]), np.array([5000, 5130, 5000])
     test = model.goodness_of_fit(counts, seed=4, n_samples=3200)
