@@ -25,9 +25,11 @@ cdef class Search:
 
     cdef void evaluate(self, double time, double* out) noexcept nogil
     cdef bint may_stray(self, double first, double last) noexcept nogil
+    cdef bint is_outside(self, Py_ssize_t i, double low, double high) noexcept nogil
     cdef bint strays(self, const double* low, const double* high) noexcept nogil
     cdef double excursion(self, double start, double end) noexcept nogil
     cdef void count_doubts(self) noexcept nogil
+    cdef void forgive(self) noexcept nogil
 
 
 cdef class Lookahead(Search):

@@ -20,6 +20,8 @@ cdef enum:
 
 # A pulse is this many times as large as at either end of its step. Bounds on 0 can reach the least height.
 cdef double HEIGHT = 2, LEAST_HEIGHT = 1e-290
+# Doubts wear off by this many in each step, which bounds the work of searching in vain.
+cdef double DOUBTS_PER_STEP = 4
 # What the amounts at a step's ends would give if they were off by this many tolerances is only noise.
 cdef double NOISE = 10
 
@@ -30,7 +32,7 @@ cdef class Search:
     def __init__(self, Tape tape, parameters, Py_ssize_t n_species, Py_ssize_t breadth):
         cdef Py_ssize_t n = tape.n_outputs
         self.tape, self.path, self.breadth = tape, Path(tape.species_read, n_species), breadth
-        self.arrays = parameters, np.empty(5 * n + tape.n_scratch + 2 * (2 * breadth + DEPTH + 2))
+        self.arrays = parameters, np.zeros(5 * n + tape.n_scratch + 2 * (2 * breadth + DEPTH + 2))
         self.parameters = doubles(parameters, 0)
         self.floor = doubles(self.arrays[1], 0)
         self.ceiling = self.floor + n
@@ -51,10 +53,13 @@ cdef class Search:
         )
         return self.strays(self.low, self.high)
 
+    cdef bint is_outside(self, Py_ssize_t i, double low, double high) noexcept nogil:
+        return not isnan(self.floor[i]) and not (self.floor[i] <= low and high <= self.ceiling[i])
+
     cdef bint strays(self, const double* low, const double* high) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.tape.n_outputs):
-            if not isnan(self.floor[i]) and not (self.floor[i] <= low[i] and high[i] <= self.ceiling[i]):
+            if self.is_outside(i, low[i], high[i]):
                 return True
         return False
 
@@ -65,7 +70,6 @@ cdef class Search:
         """
         cdef Py_ssize_t first = 0, n_pieces = 1, piece
         cdef double a, b, middle
-        memset(self.doubts, 0, self.tape.n_outputs * sizeof(double))
         self.queue[0], self.queue[1] = start, end
         while first < n_pieces:
             if first < self.breadth:
@@ -79,6 +83,7 @@ cdef class Search:
             self.count_doubts()
             self.evaluate(middle, self.low)
             if self.strays(self.low, self.low):
+                self.forgive()
                 return middle
             if n_pieces < 2 * self.breadth + DEPTH:
                 self.queue[2 * n_pieces], self.queue[2 * n_pieces + 1] = middle, b
@@ -92,7 +97,14 @@ cdef class Search:
         for i in range(self.tape.n_outputs):
             if self.doubts[i] > self.breadth + DEPTH:
                 self.floor[i] = NAN
-            self.doubts[i] += not (self.floor[i] <= self.low[i] and self.high[i] <= self.ceiling[i])
+            self.doubts[i] += self.is_outside(i, self.low[i], self.high[i])
+
+    cdef void forgive(self) noexcept nogil:
+        """The doubts about an output that does stray were not in vain."""
+        cdef Py_ssize_t i
+        for i in range(self.tape.n_outputs):
+            if self.is_outside(i, self.low[i], self.low[i]):
+                self.doubts[i] = 0
 
 
 cdef class Lookahead(Search):
@@ -115,6 +127,7 @@ cdef class Lookahead(Search):
                         last = middle
                     middle = last + (end - last) / 2
             memcpy(self.floor, self.ceiling, self.tape.n_outputs * sizeof(double))
+            memset(self.doubts, 0, self.tape.n_outputs * sizeof(double))
             found = self.excursion(start, last)
             if isnan(found):
                 return Stretch(end, last)
@@ -144,6 +157,7 @@ cdef class Hindsight(Search):
         self.path.fit(system, clock)
         for i in range(self.tape.n_outputs):
             self.floor[i], self.ceiling[i] = INFINITY, -INFINITY
+            self.doubts[i] = max(self.doubts[i] - DOUBTS_PER_STEP, 0)
         self.evaluate(start, self.low)
         self.evaluate(end, self.high)
         self.allow(self.low, self.high)

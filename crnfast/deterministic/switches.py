@@ -2,6 +2,7 @@
 
 from functools import reduce
 from operator import or_
+from threading import Lock
 from typing import NamedTuple
 
 from crnfast.expr import Tape, TapeBuilder
@@ -11,21 +12,28 @@ from crnfast.expr.derivative import STEPS
 from crnfast.model import Network, Values
 
 # The tails of a Hill law of this exponent are wide enough for the integrator to see.
-GENTLE_EXPONENT = 8
+GENTLE_EXPONENT = 10
 # A sigmoid is on its slope while the two terms of its sum are within this ratio.
 SLOPE_RATIO = 3.0
 
 _NAMES = {opcode: name for name, opcode in OPCODES.items()}
-# What a value has in it: the time, amounts, a sum, a difference, a minimum that may be narrow, a steep rise.
-_TIME, _STATE, _SUM, _DIFFERENCE, _DIP, _STEEP = 1, 2, 4, 8, 16, 32
+# What a value has in it: the time, amounts, a difference, a minimum that may be narrow, a steep rise.
+_TIME, _STATE, _DIFFERENCE, _DIP, _STEEP = 1, 2, 4, 8, 16
 _VARIES = _TIME | _STATE
-_LOADS: dict[int, int] = {Load.TIME: _TIME, Load.SPECIES: _STATE, Load.WEIGHTED_SUM: _STATE | _SUM}
+_LOADS: dict[int, int] = {Load.TIME: _TIME, Load.SPECIES: _STATE, Load.WEIGHTED_SUM: _STATE}
 _BRINGS = {
-    "add": _SUM,
-    **dict.fromkeys(("subtract", "ln", "log2", "log10"), _SUM | _DIFFERENCE),
+    **dict.fromkeys(("subtract", "negate", "ln", "log2", "log10"), _DIFFERENCE),
     **dict.fromkeys(("sin", "cos", "cosh"), _DIP),
     "exp": _STEEP,
 }
+
+
+class _Shape(NamedTuple):
+    """The registers of constant exponents and terms that are so."""
+
+    steep: frozenset[int]
+    even: frozenset[int]
+    negative: frozenset[int]
 
 
 class Switches(NamedTuple):
@@ -38,27 +46,43 @@ class Switches(NamedTuple):
 
 
 class SwitchFinder:
-    """Keeps a network's switches, which depend on its parameters only in whether some power is steep."""
+    """Keeps a network's switches, which depend on its parameters only through exponents and signs."""
 
     def __init__(self, network: Network) -> None:
-        self._builder, _ = network.law_builder() if network.definition.laws else (TapeBuilder({}, {}), [])
+        self._builder = network.law_builder()[0] if network.definition.laws else TapeBuilder({}, {})
         self._code = list(self._builder.instructions)
-        self._found: dict[bool, Switches] = {}
-        exponents = [b for opcode, _, b, _ in self._code if opcode == OPCODES["pow"]]
-        named = [each for each in exponents if self._code[each][0] != Load.CONSTANT]
-        self._exponents = self._builder.build(named) if named else None
-        self._has_events = bool(network.definition.events)
+        self._found: dict[_Shape, Switches] = {}
+        self._lock = Lock()
+        varies = list[bool]()
+        self._exponents, self._addends = list[int](), list[int]()
+        for opcode, *operands in self._code:
+            own = operands[: ARITIES[_NAMES[opcode]]] if opcode >= 0 else []
+            varies.append(opcode in _LOADS or any(varies[operand] for operand in own))
+            if varies[-1] and opcode == OPCODES["pow"] and not varies[own[1]]:
+                self._exponents.append(own[1])
+            elif varies[-1] and opcode == OPCODES["add"]:
+                self._addends += [operand for operand in own if not varies[operand]]
+        constants = self._exponents + self._addends
+        self._constants = self._builder.build(constants) if constants else None
 
     def switches(self, values: Values) -> Switches:
-        is_steep = self._exponents is not None and (
-            self._has_events
-            or not abs(self._exponents(values.initial, values.parameters.copy())).max() <= GENTLE_EXPONENT
+        if not self._code:
+            return Switches(None, None, None, 0)
+        tape = self._constants
+        numbers = [] if tape is None else tape(values.initial, values.parameters.copy()).tolist()
+        exponents = list(zip(self._exponents, numbers, strict=False))
+        addends = zip(self._addends, numbers[len(exponents) :], strict=True)
+        shape = _Shape(
+            frozenset(register for register, value in exponents if abs(value) > GENTLE_EXPONENT),
+            frozenset(register for register, value in exponents if value % 2 == 0),
+            frozenset(register for register, value in addends if value < 0),
         )
-        if is_steep not in self._found:
-            self._found[is_steep] = self._find(is_steep)
-        return self._found[is_steep]
+        with self._lock:  # Finding adds to the builder.
+            if shape not in self._found:
+                self._found = {shape: self._find(shape)}
+            return self._found[shape]
 
-    def _find(self, is_steep: bool) -> Switches:
+    def _find(self, shape: _Shape) -> Switches:
         builder, traits = self._builder, list[int]()
         of_time, of_state, peaks = list[int](), list[int](), list[int]()
         in_divisors = _parts_of_divisors(self._code)
@@ -68,16 +92,12 @@ class SwitchFinder:
                 traits.append(_LOADS.get(opcode, 0) | _DIFFERENCE * any(weight < 0 for _, weight in terms))
                 continue
             name = _NAMES[opcode]
-            inputs = [traits[operand] for operand in operands[: ARITIES[name]]]
+            operands = operands[: ARITIES[name]]
+            inputs = [traits[operand] for operand in operands]
             own = reduce(or_, inputs)
-            if not own:
-                traits.append(0)
-                continue
-            if name == "pow" and (inputs[1] or self._is_steep(operands[1], is_steep)):
-                name = "exp"
-            traits.append(own | _BRINGS.get(name, 0) | _DIP * _may_dip(name, operands, inputs))
-            if name != "add" or register in in_divisors:
-                peaks += _peaks_of(builder, name, register, operands, inputs)
+            traits.append(own and own | _brought_by(name, operands, inputs, shape))
+            if own and (name != "add" or register in in_divisors):
+                peaks += _peaks_of(builder, name, register, operands, inputs, traits[-1])
             reads = (inputs[0] if name == "if" else own) & _VARIES
             if reads and (switch := _switch_of(builder, name, register, operands)) is not None:
                 (of_time if reads == _TIME else of_state).append(switch)
@@ -85,10 +105,6 @@ class SwitchFinder:
             builder.build(each) if each else None for each in (of_time, of_state, of_state + peaks)
         )
         return Switches(ahead, flips, suspects, len(of_state))
-
-    def _is_steep(self, exponent: int, if_named: bool) -> bool:
-        opcode, place, _, _ = self._code[exponent]
-        return abs(self._builder.constants[place]) > GENTLE_EXPONENT if opcode == Load.CONSTANT else if_named
 
 
 def _switch_of(builder: TapeBuilder, name: str, register: int, operands: list[int]) -> int | None:
@@ -112,19 +128,25 @@ def _parts_of_divisors(code: list[Instruction]) -> set[int]:
     return parts
 
 
-def _may_dip(name: str, operands: list[int], inputs: list[int]) -> bool:
-    """Whether this may be the square, or the like, of something that passes through zero."""
-    if name == "multiply" and operands[0] != operands[1]:
-        return bool(inputs[0] & inputs[1] & _DIFFERENCE)
-    return name in ("multiply", "pow", "exp", "abs") and bool(inputs[0] & _SUM)
+def _brought_by(name: str, operands: list[int], inputs: list[int], shape: _Shape) -> int:
+    """A dip is the square, or the like, of something that may pass through zero."""
+    dip = _DIP if inputs[0] & _DIFFERENCE else 0
+    if name == "pow":
+        is_steep = inputs[1] or operands[1] in shape.steep
+        return (_STEEP if is_steep else 0) | (dip if operands[1] in shape.even else 0)
+    if name == "abs" or (name == "multiply" and inputs[1] & _DIFFERENCE):
+        return dip
+    if name == "add" and not shape.negative.isdisjoint(operands):
+        return _DIFFERENCE
+    return _BRINGS.get(name, 0)
 
 
 def _peaks_of(
-    builder: TapeBuilder, name: str, register: int, operands: list[int], inputs: list[int]
+    builder: TapeBuilder, name: str, register: int, operands: list[int], inputs: list[int], own: int
 ) -> list[int]:
     """A smooth pulse is an exponential's peak, a divisor's dip, or lies between two sigmoids."""
-    apply, (a, b, _) = builder.apply, operands
-    if name == "exp" or (name == "pow" and inputs[0] & _DIP):
+    apply, a, b = builder.apply, operands[0], operands[-1]
+    if name == "exp" or (name == "pow" and (inputs[1] or own & _DIP or (own & _STEEP and own & _DIFFERENCE))):
         return [register]
     if name == "divide" and inputs[1] & _DIP:
         return [apply("divide", builder.constant(1.0), b)]
