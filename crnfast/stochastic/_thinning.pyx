@@ -63,6 +63,7 @@ cdef double WASTE_PER_UPKEEP = 4
 # Work, in the units of _auto.pyx.
 cdef double CANDIDATE_COST = 12, TICKET_COST = 0.6, RAISE_COST = 140, DEPENDENT_COST = 11
 cdef double REACTION_COST = 3.5, ACTIVE_COST = 31  # In a rebuild.
+cdef double LAW_COST = 7  # More, for a candidate that has one.
 cdef double MOST_DEBT_PER_RAISE = 500
 
 
@@ -139,9 +140,18 @@ cdef class Thinning(Method):
         # keeps a sound start from looking like a loss.
         cdef double instalment = self.ledger.debt / (16 + self.state.network.n_species)
         self.ledger.work = CANDIDATE_COST * CRN_BLOCK + instalment + self.ledger.due
+        if self.boxes is not None:
+            self.ledger.work += LAW_COST * CRN_BLOCK * self.share_of_laws()
         self.ledger.debt -= instalment
         self.ledger.due = 0
         return 0
+
+    cdef double share_of_laws(self) noexcept nogil:
+        """Among the block's first few events."""
+        cdef Py_ssize_t n_sampled = min(self.state.stream.n_fired, 16), n_with_law = 0, k
+        for k in range(n_sampled):
+            n_with_law += self.state.laws.table.law_of[self.state.stream.events[k]] >= 0
+        return <double>n_with_law / max(n_sampled, 1)
 
     cdef void changed(self) noexcept nogil:
         self.ledger.debt = self.ledger.due = 0
