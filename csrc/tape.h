@@ -59,17 +59,39 @@ static inline double crn_tape_value(const crn_tape *tape, long i, const double *
     }
 }
 
-/* Its bounds, for any species from `low` to `high` and any time in `times`. */
+/* Bounds that are one number stand for just that, so even a division by zero has a known result. A zero of
+ * unknown sign is therefore written as reaching from -0 to 0. */
+static inline bool crn_is_exact(crn_interval a) { return a.low == a.high && !signbit(a.low) == !signbit(a.high); }
+static inline crn_interval crn_either_zero(crn_interval a) { return crn_is_zero(a) ? (crn_interval){-0.0, 0.0} : a; }
+
+static inline crn_interval crn_between(double low, double high)
+{
+    return crn_is_exact((crn_interval){low, high}) ? (crn_interval){low, high} : crn_either_zero(crn_span(low, high));
+}
+
+static inline crn_interval crn_step_bounds(int operation, crn_interval a, crn_interval b, crn_interval c)
+{
+    const int arity = crn_operation_arities[operation];
+    if (crn_is_exact(a) && (arity < 2 || crn_is_exact(b)) && (arity < 3 || crn_is_exact(c))) {
+        const double value = crn_operation_value(operation, a.low, b.low, c.low);
+        return (crn_interval){value, value};
+    }
+    if (operation == CRN_OP_divide && crn_is_exact(b) && !crn_may_be_zero(a))
+        return crn_either_zero(crn_span(a.low / b.low, a.high / b.low));
+    return crn_either_zero(crn_operation_bounds(operation, a, b, c));
+}
+
+/* The bounds of instruction i, for any species from `low` to `high` and any time in `times`. */
 static inline crn_interval crn_tape_bounds(const crn_tape *tape, long i, const double *low, const double *high,
                                            const double *parameters, crn_interval times, const crn_interval *registers)
 {
     const crn_instruction *step = &tape->instructions[i];
     if (step->opcode >= 0)
-        return crn_operation_bounds(step->opcode, registers[step->a], registers[step->b], registers[step->c]);
+        return crn_step_bounds(step->opcode, registers[step->a], registers[step->b], registers[step->c]);
     if (step->opcode == CRN_TIME)
         return times;
     if (step->opcode == CRN_SPECIES)
-        return crn_span(low[step->a], high[step->a]);
+        return crn_between(low[step->a], high[step->a]);
     if (step->opcode == CRN_WEIGHTED_SUM) {
         const double least = crn_weighted_sum(tape, step, low, high, 1), most = crn_weighted_sum(tape, step, high, low, 1);
         return least == -INFINITY && most == INFINITY ? CRN_UNKNOWN : crn_span(least, most); /* They may meet. */

@@ -240,6 +240,7 @@ def test_bounds_hold_every_value_in_the_box():
         assert (known == ~np.isnan(most)).all()
         n_known += known.sum()
         inside = [[x for x in [*AWKWARD, a, b, rng.uniform(a, b)] if a <= x <= b] for a, b in ends]
+        inside = [[a] if repr(a) == repr(b) else each for (a, b), each in zip(ends, inside, strict=True)]
         for _ in range(12):
             point = np.array([rng.choice(each) for each in inside])
             values = tape(point, K)
@@ -266,7 +267,7 @@ def test_bounds_hold_every_value_in_the_box():
     ],
 )
 def test_bounds_are_tight_enough_to_skip_checks(text, expected):
-    np.testing.assert_equal(bounds(text, [1, 2, 0], [4, 10, 6]), tuple(map(float, expected)))
+    np.testing.assert_array_equal(bounds(text, [1, 2, 0], [4, 10, 6]), expected)
 
 
 def test_text_parses_back_to_the_same_values():

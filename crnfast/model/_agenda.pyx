@@ -164,6 +164,8 @@ cdef double search(Agenda self, Group* group, double time, bint is_hasty) noexce
     cdef Py_ssize_t n_bounds = 0
     if not (<Tape>group.tape).reads_time:
         return INFINITY
+    if is_hasty and doubtful_within(self, group, self.amounts, self.amounts, time, DBL_MAX) < 0:
+        return INFINITY
     while n_bounds < BOUNDS_PER_SEARCH and not (is_hasty and time < quiet < DBL_MAX):
         n_bounds += 1
         following = nextafter(quiet, INFINITY)

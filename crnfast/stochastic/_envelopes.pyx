@@ -19,7 +19,7 @@ cdef double LEAST_COST = 3, REACTION_COST = 0.1, STEP_COST = 0.5
 cdef double GROWTH = 4
 # As shares of the time. Down to the first, windows shrink to show whether a law is negative. So many in a row
 # below the second mean that the bounds are useless.
-cdef double FINEST_SEARCH = 2.0**-20, NARROW = 1e-13
+cdef double FINEST_SEARCH = 2.0**-20, NARROW = 1e-13, LEAST_TIME = 1e-200
 cdef int64_t MOST_NARROW = 100_000
 
 
@@ -52,7 +52,7 @@ cdef class Envelopes:
                     end = time
             end = max(end, nextafter(time, INFINITY))
             width = end - time
-        window.n_narrow = window.n_narrow + 1 if end - time <= NARROW * abs(time) else 0
+        window.n_narrow = window.n_narrow + 1 if end - time <= NARROW * max(abs(time), LEAST_TIME) else 0
         window.start, window.end, window.width, window.n_rejected = time, end, width, 0
         window.is_stale = window.has_fired = False
         self.take_window()

@@ -44,6 +44,8 @@ class TestEveryMethod:
         ("law", "mean"),
         [
             ("t", 50),
+            ("1 / (1 + (2 / t)^2)", 10 - 2 * np.arctan(5)),
+            ("t + 1 / (1 + ((1 + t) / (0 * X))^3)", 50),
             ("if(t >= 4 and t < 4.01, 1000, 0)", 10),
             ("50 * exp(-1e4 * (t - 3)^2)", 0.5 * np.pi**0.5),
         ],
@@ -138,6 +140,23 @@ class TestEveryMethod:
 def test_a_fading_law_ends_a_run_without_an_end_time():
     model = Network([Reaction("0 -> X", law="20 * exp(-t)")])
     assert cf.simulate(model, max_events=1000, seed=1).status == "exhausted"
+
+
+def test_a_trigger_that_can_no_longer_change_lets_a_run_end():
+    model = Network([Reaction("X -> 0", rate=1)], initial={"X": 3}, events=[Event("X * t > 100", {"X": 9})])
+    run = cf.simulate(model, max_events=10, seed=1)
+    assert run.status == "exhausted"
+    assert run.t_final < 100
+
+
+def test_a_trigger_may_divide_by_a_count_of_zero():
+    assert cf.simulate(clock(Event("1 / X > 2 and t > 3", {"X": "t"})), 5, seed=1)["X"][-1] == 3
+
+
+def test_a_time_that_cancels_itself_is_refused_from_the_start():
+    for model in (clock(Event("t - t > 0", {"X": 1})), Network([Reaction("0 -> X", law="sqrt(t - t)")])):
+        with pytest.raises(SimulationError, match="cancel itself"):
+            cf.simulate(model, 1, seed=1)
 
 
 def test_samples_follow_the_events_of_their_time():
