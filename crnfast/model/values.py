@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from crnfast.errors import ArgumentError, ModelError, unknown_name
 from crnfast.expr import Name, Number, TapeBuilder, names_in
 from crnfast.model._arrays import first_impossible
+from crnfast.model._overrides import PlainOverrides
 from crnfast.model.definition import Arrays, Definition, Floats
 from crnfast.model.reaction import real_number
 from crnfast.model.scope import Scope
@@ -62,6 +63,11 @@ class Evaluator:
                     f"{unit:g} molecules per unit scales a rate past what floating point can hold"
                 )
             self.factors = unit ** np.concatenate([np.zeros(n), 1.0 - orders, np.ones(len(amounts))])
+        special = {*definition.starts, *definition.pinned}
+        plain = {name: i for name, i in scope.parameters.items() if name not in special}
+        self._plainly = PlainOverrides(
+            self.tape, self._inputs, self._sources, self.factors, plain, self._amounts_start, Values
+        )
         self.defaults = self.evaluate(None, None, None)
 
     def evaluate(
@@ -71,6 +77,10 @@ class Evaluator:
         state: ArrayLike | None,
         current: Floats | None = None,
     ) -> Values:
+        if state is None and (initial is None or (type(initial) is dict and not initial)):
+            plain = self._plainly(parameters)
+            if plain is not None:
+                return plain
         amounts = _numbers("initial", initial)
         values = self._assemble(
             self._inputs.copy(), _numbers("parameters", parameters), amounts, state, current
