@@ -5,7 +5,7 @@ import pytest
 from steady_models import brusselator, equations, mass_action, toggle
 
 import crnfast as cf
-from crnfast.deterministic.steady import Conditions
+from crnfast.deterministic.steady import Conditions, settling
 from crnfast.deterministic.steady._search import STABLE, Search
 
 either_way = pytest.mark.parametrize("require_stable", [True, False])
@@ -152,6 +152,64 @@ def test_an_epidemic_ends_at_its_final_size(require_stable):
     susceptible, infected, recovered = cf.steady_state(model, require_stable=require_stable).state
     assert infected == 0 and susceptible == pytest.approx(0.999 * np.exp(-2 * recovered), rel=1e-7)
     assert susceptible + recovered == pytest.approx(1, rel=1e-10)
+
+
+@either_way
+@pytest.mark.parametrize("slow", [{"0 -> A": 1e-8}, {"0 -> A": 1e-12}, {"B -> 0": 1e-12}])
+def test_fast_reactions_do_not_hide_a_slow_one_in_a_continuum(slow, require_stable, monkeypatch):
+    monkeypatch.setattr(settling, "MOST_STEPS", 20_000)
+    model = mass_action({"A <-> B": (1, 1), **slow, "P -> Q": 1, "P -> R": 1}, initial={"A": 1, "P": 2})
+    s = cf.steady_state(model, require_stable=require_stable)
+    assert not s.converged or ("B -> 0" in slow and s["A"] < 1e-9)
+
+
+def test_slow_reactions_in_a_continuum_run_their_course():
+    model = mass_action({"A <-> B": (1, 1), "B -> C": 1e-8, "A -> D": 3e-8}, initial={"A": 4})
+    np.testing.assert_allclose(cf.steady_state(model).state, [0, 0, 1, 3], rtol=1e-6, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "dip",
+    ["exp(-((x - 3) / 0.1)^2)", "1 / (1 + ((x - 3) / 0.1)^2)", "(x > 2.9) * (x < 3.1) * 10 * (x - 2.9)"],
+)
+def test_a_narrow_barrier_is_not_stepped_over(dip):
+    assert cf.steady_state(equations(x=f"1 - 0.1 * x - 2 * {dip}"))["x"] == pytest.approx(2.9, abs=0.05)
+
+
+def test_a_pulse_that_just_reaches_a_threshold_sets_a_latch():
+    model = equations(
+        {"level": 1}, x="-x", y="x - y", z="if(y > level, 100, 0) * (3 - z) - z * (z - 1) * (z - 3)"
+    )
+    s = cf.steady_state(model, parameters={"level": np.array([0.97, 0.999, 1.001]) / np.e}, initial={"x": 1})
+    np.testing.assert_allclose(s["z"], [3, 3, 0], atol=1e-12)
+
+
+def test_a_steep_latch_is_set_as_the_integrator_sets_it():
+    latch = "gain * y^n / (0.5^n + y^n) * (3 - z) + 10 * (3 * z^n / (1 + z^n) - z)"
+    model = equations({"gain": 1, "n": 50}, x="-x", y="x - y", z=latch)
+
+    def is_set(gain):
+        return cf.integrate(model, 50, parameters={"gain": gain}, initial={"x": 1}).final_state[2] > 1
+
+    low, high = 1.0, 1e12
+    for _ in range(18):
+        low, high = (low, middle) if is_set(middle := (low * high) ** 0.5) else (middle, high)
+    parameters = {"gain": low * np.array([0.998, 1.002, 1e-12]), "n": [50, 50, 2]}
+    s = cf.steady_state(model, parameters=parameters, initial={"x": 1})
+    np.testing.assert_allclose(s["z"], [0, 3, 0], atol=1e-12)
+
+
+def test_a_species_that_all_but_dies_out_comes_back():
+    # The invader y falls to about 1e-70 while x lasts. Then it is in time to shut z out, if z is slow enough.
+    model = equations({"r": 1}, x="-0.01 * x", y="y * (1 - y - 2 * z - 4 * x)", z="r * z * (1 - z - 2 * y)")
+    s = cf.steady_state(model, parameters={"r": [0.02, 0.2]}, initial={"x": 1, "y": 1, "z": 1e-12})
+    np.testing.assert_allclose(s.state, [[0, 1, 0], [0, 0, 1]], atol=1e-12)
+
+
+def test_a_species_that_gets_too_rare_to_follow_is_named():
+    model = mass_action({"S + I -> 2 I": 3, "I -> R": 1, "R -> S": 1e-4}, initial={"S": 0.999, "I": 0.001})
+    s = cf.steady_state(model)
+    assert s.status == "failed" and s.reason.startswith("I gets too rare")
 
 
 def random_network(rng):

@@ -208,6 +208,10 @@ def test_the_command_solves_a_table_of_conditions(command, tmp_path):
     )
     assert done.returncode == 0 and "3 conditions: 2 converged, 1 invalid\nrow 2: " in done.stderr
 
+    table.write_text("name,off\nwild,1\nweak,2\nTotal,3\n")
+    done = command("steady", model, "--conditions", table)
+    assert done.returncode == 1 and "line 4" in done.stderr and "'Total' seems to add up" in done.stderr
+
     table.write_text("of\n1\n")
     done = command("steady", model, "--conditions", table)
     assert done.returncode == 1 and "did you mean 'off'" in done.stderr

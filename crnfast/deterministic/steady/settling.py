@@ -3,6 +3,7 @@
 from threading import Event
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crnfast.deterministic.solver import advance
 from crnfast.deterministic.steady._search import (
@@ -15,6 +16,8 @@ from crnfast.deterministic.steady._search import (
     UPSTREAM,
     Search,
 )
+from crnfast.deterministic.steady.balance import can_balance
+from crnfast.deterministic.steady.fading import Fading
 from crnfast.deterministic.steady.spectrum import NEUTRAL, jacobian_entries, rightmost_eigenvalues
 from crnfast.deterministic.steady.status import FAILED, NEGATIVE, OSCILLATING, UNSTABLE
 from crnfast.deterministic.steady.system import System
@@ -25,6 +28,7 @@ from crnfast.model.values import Values
 
 RTOL, RTOL_IF_HUGE = 1e-10, 1e-7
 ATOL = 1e-5  # Times the relative tolerance and a species' initial amount, or the least that is not zero.
+LEAST_ATOL = 1e-140  # The integrator squares amounts over their tolerances.
 N_SAMPLES = 128
 FEWEST_STEPS, MOST_STEPS, MOST_WORK = 20_000, 400_000, 3e8
 # Amounts and times this many times the first ones are taken for infinite.
@@ -35,6 +39,8 @@ HUGE = 1e10
 # state to be final.
 QUIET, STILL = 1e-3, 100
 STILL_WINDOWS = 3
+# Rounding error in fast reactions may leave amounts off by this share along a slow mode.
+SLOW_SLACK = 1e-6
 # In a continuum of steady states, growth at this share of the fastest rate may pass for none.
 SLIGHT = 1e-11
 # How long to wait at an unstable root, in e-foldings. It would take 30 for rounding error to choose a side.
@@ -54,7 +60,9 @@ class Settling:
         require_stable: bool,
         history: list[float] | None,
         ended: Event | None,
+        followed: NDArray[np.bool_] | None = None,
     ) -> None:
+        """The `followed` species keep their relative precision, however rare they get."""
         self._network, self._values, self._require_stable = network, values, require_stable
         self._history, self._ended = history, ended
         self._newton = Search(system.equations, values, 1)
@@ -73,7 +81,11 @@ class Settling:
         self._atol = (
             ATOL * self._rtol * np.nan_to_num(np.where(x != 0, abs(x), amounts.min()), nan=1, posinf=1)
         )
+        self._is_following = followed is not None
+        if followed is not None:
+            self._atol[followed] = LEAST_ATOL
         self._peak = abs(x)
+        self.fading = Fading(network, values, self._atol)
         # In each window the integrator learns afresh which linear algebra suits. A huge system pays dearly
         # for that, so its first window is very long, and stands for several.
         self._is_huge = system.is_huge
@@ -94,6 +106,11 @@ class Settling:
             if self._ended is not None and self._ended.is_set():
                 raise KeyboardInterrupt
             samples, n_steps, failure = self._advance(0)
+            self.fading.note(samples, self._span / (N_SAMPLES - 1))
+            if self._is_following and self.fading.regrown.any():
+                rare = self._network.species[self.fading.regrown.argmax()]
+                self.reason = f"{rare} gets too rare to be followed, and can then multiply again"
+                return FAILED
             if failure:
                 # The clock is restarted for precision, but a message needs the true time.
                 self.reason = self._advance(time)[2] or failure
@@ -124,15 +141,20 @@ class Settling:
     def _advance(self, time: float) -> tuple[Floats, int, str | None]:
         times = time + np.linspace(0, self._span, N_SAMPLES)
         steps_left = self._most_steps - self._n_steps
-        return advance(
-            self._network,
-            self._values,
-            self.state,
-            times,
-            rtol=self._rtol,
-            atol=self._atol,
-            max_steps=steps_left,
-        )
+        # A jump in the law that makes an absent species needs steps too short for the clock, at first.
+        for atol in self._atol, 1e3 * self._atol, 1e6 * self._atol:
+            samples, n_steps, failure = advance(
+                self._network,
+                self._values,
+                self.state,
+                times,
+                rtol=self._rtol,
+                atol=atol,
+                max_steps=steps_left,
+            )
+            if "cannot go on" not in (failure or ""):
+                break
+        return samples, n_steps, failure
 
     def _judge_rest(self, samples: Floats) -> int | None:
         is_still = (np.ptp(samples, axis=0) <= STILL * (self._rtol * abs(self.state) + self._atol)).all()
@@ -148,6 +170,8 @@ class Settling:
             # One of a continuum of steady states, which only the path can tell apart.
             if self.state.max() > HUGE * max(self._scale, 1):
                 return SINGULAR
+            if not self._are_slow_parts_balanced():
+                return None
             root = self._without_traces()
             is_stable = not self._require_stable or self._is_neutral(root)
         else:
@@ -156,6 +180,8 @@ class Settling:
             self.state = root
             return STABLE
         growth = self._growth(self._rightmost(root), root)
+        if growth and self._is_following and not is_still:
+            return None  # An invader may be on its way up from far below.
         self._waited += self._span * growth
         if growth and self._waited < PATIENCE and self._rhs(self.state).any():
             # Long implicit steps would hold the state at the root, or send it out on the wrong side.
@@ -222,6 +248,15 @@ class Settling:
         terms = abs(changes.weight * self._fluxes(self.state)[changes.index])
         room = np.bincount(kernel.rows, slopes, n) + 1e-14 * np.bincount(owners(changes.start), terms, n)
         return bool((abs(self._rhs(self.state)) <= room).all())
+
+    def _are_slow_parts_balanced(self) -> bool:
+        kernel, values, fluxes = self._network.jacobian_kernel, self._values, self._fluxes(self.state)
+        slack = SLOW_SLACK * abs(self.state) + 1e3 * self._atol
+        slack[list(self._network.definition.fixed)] = 0
+        slopes = abs(kernel.each(self.state[None], values.rates, values.parameters, 0.0)[0])
+        slopes = np.nan_to_num(slopes, posinf=0) * slack[kernel.partial_species]
+        room = np.bincount(kernel.partial_reaction, slopes, len(fluxes)) + 1e-14 * abs(fluxes)
+        return can_balance(self._network.kinetics.stoichiometry, fluxes, room)
 
     def _without_traces(self) -> Floats:
         """The state, with zero for each amount that is lost in the tolerances and that nothing makes."""

@@ -1,5 +1,6 @@
 """The order in which methods are tried on some conditions. Each takes only those that the last one left."""
 
+from functools import partial
 from threading import Event
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from crnfast.deterministic.steady._search import (
 from crnfast.deterministic.steady.conditions import Conditions
 from crnfast.deterministic.steady.inert import damping_of_inert_species
 from crnfast.deterministic.steady.spectrum import NEUTRAL, jacobian_entries, rightmost_eigenvalues
+from crnfast.deterministic.steady.status import FAILED, NEGATIVE, UNSTABLE
 from crnfast.errors import Error
 from crnfast.model.definition import Floats, Ints
 from crnfast.model.values import Values
@@ -92,6 +94,9 @@ def _find_destinations(conditions: Conditions, search: Search, rows: Ints) -> bo
     elif system.is_huge:
         outcomes[rows] = INVALID  # So that their values are checked.
         return False
+    elif system.sharpness.is_possible:
+        is_sharp = system.sharpness.of(search.values.parameters)[rows]
+        outcomes[rows[is_sharp]], rows = INVALID, rows[~is_sharp]  # For the integrator.
     if not search.follow(rows, WATCH_CALM, ROUGH_TOLERANCE, _most_steps(conditions)):
         return len(rows) == len(outcomes)
     for tolerance in FINE_TOLERANCES if system.factor_work <= MOST_FINE_FACTOR_WORK else ():
@@ -145,11 +150,21 @@ def _settle(
             reasons[row], search.residuals[row] = str(error), np.nan
             return
     values = _rows(search.values, row)
-    settling = Settling(
-        conditions.network, conditions.system, values, require_stable, search.history, search.ended
+    settle = partial(
+        Settling, conditions.network, conditions.system, values, require_stable, search.history, search.ended
     )
     with np.errstate(all="ignore"):
-        search.outcomes[row] = settling.run()
+        outcome = (settling := settle()).run()
+        fading = settling.fading
+        if (fading.revived | fading.regrown).any() or (
+            outcome in (UNSTABLE, NEGATIVE, FAILED) and fading.faded.any()
+        ):
+            closer = settle(fading.faded | (values.initial > 0))
+            verdict = closer.run()
+            # Such tolerances may be too much for the integrator, which is no ground for doubt by itself.
+            if verdict not in (FAILED, UNSETTLED) or (fading.regrown | closer.fading.regrown).any():
+                outcome, settling = verdict, closer
+    search.outcomes[row] = outcome
     search.states[row], search.residuals[row] = settling.state, settling.residual
     search.iterations[row] += settling.iterations
     if settling.reason:

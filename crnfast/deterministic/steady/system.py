@@ -6,8 +6,10 @@ import numpy as np
 
 from crnfast.deterministic._sparse_lu import Pattern
 from crnfast.deterministic.steady._search import Equations
+from crnfast.deterministic.steady.sharpness import Sharpness
 from crnfast.deterministic.steady.totals import Totals
 from crnfast.errors import UnsupportedError
+from crnfast.expr import TapeBuilder
 from crnfast.model import Network
 from crnfast.model._kinetics import SparseMap, grouped, spans
 from crnfast.model.definition import Floats, Ints
@@ -77,6 +79,9 @@ class System:
         reactants = network.arrays.reactant_species
         orders = np.bincount(owners(network.arrays.reactant_start)[~is_fixed[reactants]])
         self.is_linear = not network.definition.laws and orders.max(initial=0) <= 1
+        self.sharpness = Sharpness(
+            network.law_builder()[0] if network.definition.laws else TapeBuilder({}, {})
+        )
         self.outputs = outputs_of(network, None)
         self.columns = {name: column for column, name in enumerate(self.outputs.names)}
         self.totals: dict[tuple[str, ...], Totals] = {}
