@@ -35,10 +35,10 @@ for path in paths:
     # The paper's windows are tiled, and its queries ask for events of one cluster of frequencies.
     rules = list(trace.clusters()[0])
     query = cf.causal.query(
-        trace, cf.causal.at_least(15, rules), before=WINDOW, after=WINDOW, stride=2 * WINDOW
+        trace, cf.causal.at_least(5, rules), before=WINDOW, after=WINDOW, stride=2 * WINDOW
     )
     print(
-        f"  {query.n_selected:,} of {query.n_windows:,} windows begin with 15 events of the first cluster, "
+        f"  {query.n_selected:,} of {query.n_windows:,} windows begin with 5 or more events of the first cluster, "
         f"and have {query.n_distinct_responses:,} distinct responses"
     )
     print(" ", cf.write_report(model, stem.with_suffix(".html"), t_end=T_END, seed=1, title=path.stem))

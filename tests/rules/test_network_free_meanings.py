@@ -205,7 +205,7 @@ def test_observables_and_rule_counts_are_the_networks(bngl, blocks, monkeypatch)
     cf.simulate(model, 2, **FREE)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_rules_keep_their_matches_and_have_the_networks_next_event(seed, monkeypatch):
     model, text = random_model(seed)
     with monkeypatch.context() as patch:

@@ -50,13 +50,6 @@ class Contacts:
             for each in rewrites
         )
 
-    @property
-    def may_make_chains(self) -> bool:
-        """Whether a path of bonds may leave molecules by one kind of site again and again."""
-        return any(
-            kind in self._ways_out(entry) for kind in list(self._partners) for entry in self._reached(kind)
-        )
-
     def may_meet_within(self, rewrite: Rewrite) -> bool:
         """Whether two of its reactants may be found at different molecules of one complex."""
         roots = [each.place for each in rewrite.reactants]

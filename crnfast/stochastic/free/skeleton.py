@@ -20,9 +20,7 @@ from crnfast.stochastic.free.program import Program
 from crnfast.stochastic.origin import NETWORK_FREE
 
 # Within these, expanding takes a moment and the network runs faster than its rules would.
-SMALL_NETWORK = Limits(max_species=5_000, max_size=3_000_000)
-# Rules that may make chains seldom have a network, so they get a shorter try.
-SMALL_CHAINING_NETWORK = SMALL_NETWORK._replace(max_size=200_000)
+SMALL_NETWORK = Limits(max_species=5_000, max_size=2_000_000)
 # Under TotalRate, each of a rule's reactions depends on all the others.
 MOST_SHARING_SPECIES = 50
 
@@ -68,7 +66,9 @@ class Skeleton(Network):
 class _Known:
     """What has been worked out for a model."""
 
-    def __init__(self) -> None:
+    def __init__(self, model: RuleModel) -> None:
+        # Whether a network might not have the model's meaning.
+        self.needs_rules = model.molecularity == "nfsim" and Rules(model._compiled).depend_on_molecularity()
         self.skeletons: dict[int, Skeleton] = {}
         self.expands: bool | None = None  # Whether `auto` runs its network.
 
@@ -80,39 +80,36 @@ def network_for(model: RuleModel, method: str, start: Start | None, max_molecule
     """The model's expansion or its skeleton, whichever the method is to run."""
     if not isinstance(model, RuleModel):
         return as_network(model)
-    known = _known.setdefault(model, _Known())
+    known = _known.get(model) or _known.setdefault(model, _Known(model))
     was_free = start is not None and getattr(start.run, "method_name", "") == NETWORK_FREE
-    if method == "auto" and not was_free and known.expands is None:
-        known.expands = not _needs_rules(model) and _suits_network(model, max_molecules)
-    if method == NETWORK_FREE or (
-        method == "auto" and (was_free or (not known.expands and (start is None or _needs_rules(model))))
-    ):
-        if start is not None and not was_free:
-            raise ArgumentError(
-                "this run is network-free, so start must come from a network-free run; "
-                "give the first one method='network-free'"
-            )
-        return _skeleton_of(model, max_molecules)
-    if not known.expands and _needs_rules(model):
+    if method != "auto":
+        is_free = method == NETWORK_FREE
+    elif start is not None:
+        is_free = was_free or known.needs_rules
+    else:
+        if known.expands is None:
+            known.expands = not known.needs_rules and _suits_network(model, max_molecules)
+        is_free = not known.expands
+    if is_free and start is not None and not was_free:
+        raise ArgumentError(
+            "this run is network-free, so start must come from a network-free run; "
+            "give the first one method='network-free'"
+        )
+    if not is_free and known.needs_rules:
         raise UnsupportedError(
             f"{model.definition.path}: the method {method!r} runs a network, which may not have the "
             "meaning that NFsim gives these rules; use method='network-free', or load the model with "
             "molecularity='strict'"
         )
-    return as_network(model, discrete=True)
+    return _skeleton_of(model, max_molecules) if is_free else as_network(model, discrete=True)
 
 
 def _skeleton_of(model: RuleModel, max_molecules: int) -> Skeleton:
-    skeletons = _known.setdefault(model, _Known()).skeletons
+    skeletons = _known[model].skeletons
     if max_molecules not in skeletons:
         program = Program(model.definition, max_molecules, Rules(model._compiled))
         skeletons.setdefault(max_molecules, Skeleton.of(program))
     return skeletons[max_molecules]
-
-
-def _needs_rules(model: RuleModel) -> bool:
-    """Whether a network might not have the model's meaning."""
-    return model.molecularity == "nfsim" and Rules(model._compiled).depend_on_molecularity()
 
 
 def _suits_network(model: RuleModel, max_molecules: int) -> bool:
@@ -120,7 +117,7 @@ def _suits_network(model: RuleModel, max_molecules: int) -> bool:
     # A bound on complexes is part of the model that its author means, and only a network can keep it.
     if model.molecularity == "strict" and (bounds.max_agg is not None or bounds.max_stoich):
         return True
-    limits = SMALL_CHAINING_NETWORK if Rules(model._compiled).contacts.may_make_chains else SMALL_NETWORK
+    limits = SMALL_NETWORK
     if any(rule.total_rate for rule in model.definition.rules):
         limits = limits._replace(max_species=MOST_SHARING_SPECIES)
     if expands_within(model, limits):
