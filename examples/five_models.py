@@ -38,7 +38,7 @@ for path in paths:
         trace, cf.causal.at_least(5, rules), before=WINDOW, after=WINDOW, stride=2 * WINDOW
     )
     print(
-        f"  {query.n_selected:,} of {query.n_windows:,} windows begin with 5 or more events of the first cluster, "
-        f"and have {query.n_distinct_responses:,} distinct responses"
+        f"  {query.n_selected:,} of {query.n_windows:,} windows begin with 5 or more events "
+        f"of the first cluster, and have {query.n_distinct_responses:,} distinct responses"
     )
     print(" ", cf.write_report(model, stem.with_suffix(".html"), t_end=T_END, seed=1, title=path.stem))

@@ -18,6 +18,7 @@ from crnfast.stochastic import simulate
 LATEST_START, APPROACH, HORIZON = 500_000, 500, 25
 # Starting a run takes time for each reaction, so large networks get fewer.
 MOST_RUNS, FEWEST_RUNS, RUNS_TIMES_TYPES = 4000, 200, 10**6
+MOLECULES_PER_TYPE = 8  # A network-free run copies its molecules, and so many cost as much as a reaction.
 LEAST_FORCED = 20
 RISK = 0.05
 
@@ -43,7 +44,12 @@ def interventions(subject: Subject, run: Run, statements: list[Statement]) -> di
     # A longer stretch gives a pace that one burst does not set.
     paced = trace[first : first + min(len(trace) // 4, 100 * APPROACH)]
     horizon = ((paced.t_end or 0.0) - start.t_final) * HORIZON / len(paced)
-    runs = min(max(RUNS_TIMES_TYPES // subject.recorded.n_types, FEWEST_RUNS), MOST_RUNS)
+    size = subject.recorded.n_types
+    if start.method == "network-free":
+        size += (
+            int(sum((name.count(".") + 1) * n for name, n in start.complexes().items())) // MOLECULES_PER_TYPE
+        )
+    runs = min(max(RUNS_TIMES_TYPES // size, FEWEST_RUNS), MOST_RUNS)
     parameters = _lasting_parameters(run, start)
 
     @cache

@@ -62,6 +62,7 @@ def run_pairs(experiment: Experiment, members: range, cancelled: Callable[[], bo
         np.zeros((len(members), len(forced)), np.int64),
     )
     run = Run(prepared.compiled, method)
+    unread = len(model.species)  # The counts only pass from run to run, so none need be worked out.
     approach = Driver(run, None, None)
     arm = Driver(run, Sampler(outputs.n_species, outputs.tape, np.array([t_end]), False), None)
 
@@ -89,14 +90,14 @@ def run_pairs(experiment: Experiment, members: range, cancelled: Callable[[], bo
                 run.start(seed, member, leg, t_start, counts, constants)
                 approach.aim(at, None, None, at, None, None)
                 finish(approach)
-                counts, constants = run.counts(), run.constants()
+                counts, constants = run.counts(unread), run.constants()
                 memory = prepared.memory(run)
                 run.carry(memory, prepared.snapshot(run))
             go_on(0, row, counts, constants)
             if forced:
                 run.start(seed, member, leg + 2, at, counts, constants)
                 outcomes.n_forced[row] = [run.force(reactions, n) for reactions, n in forced]
-                counts = run.counts()
+                counts = run.counts(unread)
                 run.carry(memory, prepared.snapshot(run))
             go_on(1, row, counts, prepared.multiplied(constants, multipliers))
         except Error as error:

@@ -355,8 +355,8 @@ cdef class NetworkFree(Method):
         return {name: count for name, count in zip(self.program.rules.names(table), counts) if count}
 
     def snapshot(self):
-        """What `origin` takes."""
-        self.observe(0)
+        """What `origin` takes. A start from it must give the counts that this run has, up to date or not."""
+        self.catch_up()
         return self.save()
 
     cdef object save(self):
