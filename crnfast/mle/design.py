@@ -19,7 +19,6 @@ from crnfast.mle.integers import (
 )
 from crnfast.mle.lattice import design_matrix
 from crnfast.mle.normal_forms import normal_form
-from crnfast.mle.tableau import Tableau
 from crnfast.model.definition import Floats
 
 Flags: TypeAlias = NDArray[np.bool_]
@@ -116,22 +115,7 @@ class Design:
         y[:, self.independent_rows] = np.linalg.lstsq(rows.T / scales, targets.T, rcond=0)[0].T / scales
         return y
 
-    def face(self, observed: Flags) -> Flags:
-        """The cells that are positive in some x >= 0 with the sufficient statistics of counts on `observed`.
-
-        The others are those on which a vector of the row span is positive that is nowhere negative, and
-        zero on the observed cells.
-        """
-        null, nullity = normal_form("nullspace", Design(self.matrix[:, np.flatnonzero(observed)])._gram())
-        cells = np.ones(self.n_cells, np.bool_)
-        if nullity and not observed.all():
-            empty = Design(self.matrix[:, np.flatnonzero(~observed)])
-            tableau = Tableau(exact_product(null.T[:nullity], empty.dense))
-            tableau.constrained[:] = True
-            cells[~observed] = tableau.grading() == 0
-        return cells
-
-    def _gram(self) -> NDArray[Any]:
+    def gram(self) -> NDArray[Any]:
         if self.is_sparse and self.largest**2 * self.n_cells < 2**63:
             return np.asarray((self.matrix @ self.matrix.T).toarray())
         return exact_product(self.dense, self.dense.T)

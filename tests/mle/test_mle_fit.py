@@ -11,6 +11,8 @@ from scipy.sparse import csr_array
 
 from crnfast import Error
 from crnfast.mle import LogAffineModel
+from crnfast.mle.design import Design
+from crnfast.mle.faces import least_squares_face
 
 CUBIC = LogAffineModel([[4, 2, 3, 1], [0, 2, 1, 3]])
 BASIS = [(1, 1, -2, 0), (0, 2, -1, -1)]
@@ -96,6 +98,21 @@ def test_the_support_is_that_of_the_linear_program(model, mean):
     assert_allclose(fit.expected @ model.A.T, batch @ model.A.T, atol=1e-9)
     for counts, support in zip(batch, fit.support, strict=True):
         assert (support == face_by_linear_program(model.A, counts)).all()
+
+
+@pytest.mark.parametrize("mean", [0.05, 0.1, 0.15, 1])
+def test_least_squares_find_the_face(mean):
+    model = LogAffineModel.hierarchical((8, 8, 8), NO_THREE_WAY)
+    counts = np.random.default_rng(7).poisson(mean, model.n_cells)
+    face = least_squares_face(Design.checked(model.A), counts > 0)
+    assert (face == face_by_linear_program(model.A, counts)).all()
+
+
+def test_a_large_table_with_fewer_counts_than_parameters():
+    counts = np.random.default_rng(0).poisson(0.015, (10,) * 5)
+    fit = LogAffineModel.hierarchical(counts.shape, itertools.combinations(range(5), 3)).fit(counts)
+    assert_allclose(fit.expected, counts, rtol=1e-9)
+    assert fit.df == 0
 
 
 def test_agrees_with_a_poisson_glm():
