@@ -51,7 +51,7 @@ def least_squares_face(design: Design, observed: Flags) -> Flags:
 
     def residual(y: Floats) -> Floats:
         vector = columns @ y
-        return np.where(cells, vector, np.minimum(vector - 1, 0))
+        return np.asarray(np.where(cells, vector, np.minimum(vector - 1, 0)))
 
     def objective(y: Floats) -> tuple[Any, Floats]:
         errors = residual(y)

@@ -59,6 +59,9 @@ def read_contingency_table(
     if not factors:
         raise FormatError(f"{table.path} has counts but no factors; add a column for each, or give --design")
     _check_labels(table, factors)
+    for name, labels in factors.items():
+        if len(factors) > 2 and len(labels.texts) == len(table) > 3:
+            raise FormatError(f"{table.path}: {name} differs in every row, so it is no factor; delete it")
     return _tabulated(table, factors, _counts(table, count, impossible))
 
 

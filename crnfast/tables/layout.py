@@ -78,7 +78,13 @@ def find_layout(
 def has_header(lines: Sequence[str], names: Collection[str]) -> bool:
     """Whether a line has one of `names` as a cell, and not just as a word of a title."""
     index = _header_index(lines, set(map(heading_key, names)))
-    return index is not None and bool(_separators_in(lines[index]) or not _separators_in(lines[-1]))
+    if index is None:
+        return False
+    rows = [line for line in lines[index + 1 :][:SAMPLE_LINES] if line.strip()]
+    mark = max(SEPARATORS, key=lines[index].count)
+    if mark in lines[index]:
+        return 2 * sum(row.count(mark) > lines[index].count(mark) for row in rows) <= len(rows)
+    return 2 * sum(bool(_separators_in(row)) for row in rows) <= len(rows)
 
 
 def with_other_columns(path: Path, layout: Layout) -> Layout:

@@ -34,6 +34,8 @@ def mle(tmp_path, capsys, monkeypatch):
         ("hair;eye;people\nred;blue;3\nfair;green;4\nred;green;1\n", ["--count", "people"]),
         ("Survey\n\nhair,blue,green\nred,3,1\nfair,0,4\n", ["--columns", "eye", "--method", "network"]),
         ("type,ill,n\nAA,Y,3\nAA,N,1\nAa,Y,0\nAa,N,4\n", []),
+        ("# The counts of people\nhair,blue,green\nred,3,1\nfair,0,4\n\n", []),
+        ("Counts, by hair\nhair,blue,green\nred,3,1\nfair,0,4\n", []),
         (",blue,green\nred,3,1\nfair,0,4\n", []),
         ("dose,1,2\n10,3,1\n20,0,4\n", ["--rows", "dose"]),
     ],
@@ -87,6 +89,7 @@ def test_a_design_matrix(mle):
         ("a,b,count\nx,y,n/a\nx,z,2\n", [], "line 2: count 'n/a'"),
         ("a,b,count\nRed,y,1\nred,z,2\nfair,z,2\n", [], "line 3: a has both 'Red' and 'red'"),
         ("a,Y,N\nu,1,2\nv,3,4\n", [], "N could be the counts"),
+        ("id,a,b,count\n1,x,y,1\n2,x,z,2\n3,w,y,3\n4,w,z,4\n", [], "id differs in every row"),
         ("a,x,y\n", [], "no counts"),
     ],
 )
