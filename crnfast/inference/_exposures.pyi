@@ -9,7 +9,7 @@ class Structure:
 
 class MassActionWalk:
     def __init__(
-        self, network: Structure, counts: NDArray[np.int64], n_species: int, may_tally: bool
+        self, network: Structure, fired: NDArray[np.int64], n_species: int, may_tally: bool
     ) -> None: ...
     def run(
         self, events: Events, times: Floats, t_start: float, t_end: float, state: Floats, exposures: Floats

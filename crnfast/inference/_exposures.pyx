@@ -88,7 +88,7 @@ cdef class Structure:
 
 
 cdef class MassActionWalk:
-    """The layout of csrc/exposures.h that suits a batch with these `counts` of each reaction."""
+    """The layout of csrc/exposures.h that suits a batch in which each reaction `fired` so often."""
 
     cdef crn_exposures walk
     cdef Structure network
@@ -96,7 +96,8 @@ cdef class MassActionWalk:
     cdef int32_t* place
     cdef int32_t* pairs_of  # For each reaction that is not long.
 
-    def __init__(self, Structure network, const int64_t[::1] counts, Py_ssize_t n_species, bint may_tally):
+    def __init__(self, Structure network, fired, Py_ssize_t n_species, bint may_tally):
+        cdef const int64_t* counts = <int64_t*>address(fired)
         self.network, self.memory = network, []
         self.walk.n_places, self.walk.n_types = n_species + 1, network.n_reactions
         self.walk.blocks = <crn_block*>self.zeros(n_species // 4 + 1, sizeof(crn_block))
@@ -110,24 +111,27 @@ cdef class MassActionWalk:
             self.walk.tallies = <double*>self.zeros(network.n_reactions * (n_species // 4 + 1), 4 * sizeof(double))
 
     cdef void* zeros(self, Py_ssize_t count, size_t size) except NULL:
-        self.memory.append(np.zeros(count * size + 32, np.uint8))
-        return <void*>((<size_t>address(self.memory[len(self.memory) - 1]) + 31) & ~<size_t>31)
+        cdef bytearray memory = bytearray(count * size + 32)
+        self.memory.append(memory)
+        return <void*>((<size_t><char*>memory + 31) & ~<size_t>31)
 
     cdef int32_t* new_integers(self, Py_ssize_t count) except NULL:
         return <int32_t*>self.zeros(count, sizeof(int32_t))
 
-    cdef place_species(self, const int64_t[::1] counts, Py_ssize_t n_species):
+    cdef place_species(self, const int64_t* counts, Py_ssize_t n_species):
         cdef Structure network = self.network
         cdef Py_ssize_t r, k
-        cdef int64_t[::1] quietness = np.zeros(n_species, np.int64)
+        quietness = np.zeros(n_species)
+        cdef double* quiet = doubles(quietness, n_species)
         for r in range(network.n_reactions):
             if counts[r]:
                 for k in range(network.change_start[r], network.change_start[r + 1]):
-                    quietness[network.changed[k]] -= counts[r]
-        cdef Py_ssize_t[::1] order = np.asarray(quietness).argsort(kind="stable")
+                    quiet[network.changed[k]] -= counts[r]
+        order = quietness.argsort(kind="stable")
+        cdef const Py_ssize_t* species = <Py_ssize_t*>address(order)
         self.place = self.new_integers(n_species)
         for k in range(n_species):
-            self.place[order[k]] = k
+            self.place[species[k]] = k
         self.walk.change_amount = network.amounts
         self.walk.change_place = self.new_integers(network.change_start[network.n_reactions])
         for k in range(network.change_start[network.n_reactions]):
@@ -207,7 +211,7 @@ cdef class MassActionWalk:
                 self.walk.long_dependents[dependents[places[k]].end_long] = r
                 dependents[places[k]].end_long += 1
 
-    cdef bint tallies_pay(self, const int64_t[::1] counts) noexcept:
+    cdef bint tallies_pay(self, const int64_t* counts) noexcept:
         """Counts the work of both ways, in units of one block's tally."""
         cdef Py_ssize_t r, k, n_pairs, n_blocks = (self.walk.n_places + 3) // 4, saving = 0
         cdef crn_dependents* own

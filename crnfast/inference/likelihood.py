@@ -1,6 +1,6 @@
 """The likelihood of timed traces, from the few sums that one pass over them gives."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import repeat
 from typing import NamedTuple, cast
 
@@ -24,12 +24,21 @@ from crnfast.trace.stores import Events
 class Piece(NamedTuple):
     """One batch, in the model's ids. Its sums leave out the rate constants and the laws."""
 
+    trace: Trace
     batch: Batch
+    settings: Mapping[
+        str, float
+    ]  # What scheduled changes have set, in this trace or those that it continues.
     events: Events
     state: Floats  # At its start.
     counts: NDArray[np.int64]
     exposures: Floats  # The integral over time of each reaction's propensity.
     log_factors: float  # The sum of the logarithms of the events' propensities.
+
+    @property
+    def is_instant(self) -> bool:
+        """Whether it is only the gap between a scheduled change and another, or an end of the trace."""
+        return self.batch.t_start == self.batch.t_end and not len(self.events)
 
 
 def log_density(rates: Floats, counts: NDArray[np.int64], exposures: Floats, log_factors: float) -> float:
@@ -53,7 +62,8 @@ def log_likelihood(
     traces, total = checked(model, trace), 0.0
     start, law_index = model.values(parameters), model.definition.law_index
     for piece in pieces_of(model, traces, initial, rival=True):
-        settings = {name: value for name, value in piece.batch.settings.items() if name in model.parameters}
+        settings = {name: value for name, value in piece.settings.items() if name in model.parameters}
+        _require_history(model, piece.trace, {*settings, *(parameters or ())})
         values = model.values({**(parameters or {}), **settings}) if settings else start
         exposures = piece.exposures
         if law_index is not None:
@@ -61,6 +71,18 @@ def log_likelihood(
             total += _of_laws(model, law_index, values, piece)
         total += log_density(values.rates, piece.counts, exposures, piece.log_factors)
     return total
+
+
+def _require_history(model: Network, trace: Trace, settled: Set[str]) -> None:
+    """A trace that starts late does not tell whether the model's events have set a parameter by then."""
+    if model.definition.events and trace.t_start:
+        targets = {name for event in model.definition.events for name, _ in event.assignments}
+        for name, value in trace.parameters.items():
+            if name in targets and name not in settled and value != model.parameters.get(name, value):
+                raise ArgumentError(
+                    f"the trace starts at {trace.t_start:g} with {name} = {value:g}, which an earlier event "
+                    f"may have set; give the whole trace, or the value of {name} there in parameters="
+                )
 
 
 def checked(model: Network, trace: Trace | Iterable[Trace]) -> Iterable[Trace]:
@@ -77,9 +99,12 @@ def pieces_of(
     model: Network, traces: Iterable[Trace], initial: Mapping[str, float] | None, *, rival: bool
 ) -> Iterator[Piece]:
     network, n_reactions, trace = Structure(model.arrays), len(model.definition.rate_index), None
+    settings: Mapping[str, float] = {}
+    t_end: float | None = None
     for trace in traces:
         state, species, reactions = match(model, trace, initial, rival=rival)
-        span_of(trace, "a likelihood")
+        t_earlier, (t_start, t_end) = t_end, span_of(trace, "a likelihood")
+        inherited = dict(settings.items() & trace.parameters.items()) if t_start == t_earlier else {}
         # Without scheduled changes, the walk itself gives each batch's state.
         batches = batches_with_states(trace) if trace.scheduled else zip(batches_of(trace), repeat(None))
         with progress("integrating", len(trace)) as report:
@@ -102,7 +127,8 @@ def pieces_of(
                     raise foreign(f"event {batch.start + impossible:,}, {name!r}, lacks a reactant")
                 if went_negative:
                     raise foreign("its events take an amount below 0")
-                yield Piece(batch, events, before, counts, exposures, logs if impossible < 0 else -np.inf)
+                settings, logs = {**inherited, **batch.settings}, logs if impossible < 0 else -np.inf
+                yield Piece(trace, batch, settings, events, before, counts, exposures, logs)
                 report(batch.stop)
     if trace is None:
         raise ArgumentError("the list of traces is empty")

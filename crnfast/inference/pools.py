@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Set
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crnfast.expr import Chain, Expression, Name, Number, names_in, to_text
 from crnfast.model import Network
@@ -19,6 +20,11 @@ class Pools(NamedTuple):
     pool: Ints
     factor: Floats
     unfitted: dict[str, str]  # The reason, by the name of a constant or a reaction.
+    switched_off: list[int]  # The reactions whose factor is 0.
+
+    def total(self, values: NDArray[Any]) -> Floats:
+        """The sum over each constant's reactions."""
+        return np.bincount(self.pool + 1, values, len(self.names) + 1)[1:].astype(float)
 
 
 _known: WeakKeyDictionary[Network, Pools] = WeakKeyDictionary()
@@ -68,7 +74,8 @@ def _find_pools(model: Network, changed: Set[str]) -> Pools:
     found, first = np.unique(pool, return_index=True)
     order = np.argsort(first[found >= 0])
     renumbered = np.append(np.argsort(order), -1).astype(np.int32)
-    return Pools(tuple(names[i] for i in order.tolist()), renumbered[pool], factor, unfitted)
+    switched_off = np.flatnonzero(factor == 0).tolist()
+    return Pools(tuple(names[i] for i in order.tolist()), renumbered[pool], factor, unfitted, switched_off)
 
 
 def _group(

@@ -1,6 +1,6 @@
 """Rate constants from timed traces, by maximum likelihood."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from crnfast._runtime.arguments import finite_number
 from crnfast.errors import ArgumentError, UnknownNameError, UnsupportedError, unknown_name
-from crnfast.inference.likelihood import checked, log_density, pieces_of
-from crnfast.inference.pools import pools_of
+from crnfast.inference.likelihood import Piece, checked, log_density, pieces_of
+from crnfast.inference.pools import Pools, pools_of
 from crnfast.model import Network
 from crnfast.model.definition import Floats
 from crnfast.trace import Trace
@@ -27,8 +27,6 @@ class RateFit:
         names: Each constant's parameter or expression, or its reaction if the rate is a number.
         estimates: `counts / exposures`. NaN where the reactants were never there, so that nothing is known.
         exposures: The integral over time of the reactions' propensities, without the constant.
-        rates: The estimated rate of each reaction, with its factor. NaN where it was not fitted.
-        log_likelihood: The maximum, or None if anything is `unfitted`.
         unfitted: The reason for each reaction with a law, and each constant that laws read or that changes.
     """
 
@@ -37,10 +35,24 @@ class RateFit:
     counts: NDArray[np.int64]
     exposures: Floats
     level: float
-    rates: Floats
-    log_likelihood: float | None
     unfitted: dict[str, str]
     _model: Network
+    _pools: Pools
+    _sums: tuple[NDArray[np.int64], Floats, float]  # As a `Piece` has them, for each reaction.
+
+    @cached_property
+    def rates(self) -> Floats:
+        """The estimated rate of each reaction, with its factor. NaN where it was not fitted."""
+        with np.errstate(invalid="ignore"):
+            rates: Floats = self._pools.factor * np.append(self.estimates, np.nan)[self._pools.pool]
+        return rates
+
+    @cached_property
+    def log_likelihood(self) -> float | None:
+        """The maximum, or None if anything is `unfitted`."""
+        if self.unfitted:
+            return None
+        return log_density(np.where(self._pools.factor * self._sums[1] > 0, self.rates, 0), *self._sums)
 
     @cached_property
     def intervals(self) -> Floats:
@@ -131,34 +143,44 @@ def fit_rates(
     """
     if not 0 < finite_number("level", level) < 1:
         raise ArgumentError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
-    traces, n_reactions = checked(model, trace), len(model.definition.rate_index)
-    fired, exposed, log_factors = np.zeros(n_reactions, np.int64), np.zeros(n_reactions), 0.0
-    changed: set[str] = set()
-    for piece in pieces_of(model, traces, initial, rival=False):
-        fired += piece.counts
-        exposed += piece.exposures
-        log_factors += piece.log_factors
-        changed.update(piece.batch.settings)
-    names, pool, factor, unfitted = pools_of(model, changed)
-    if unfitted and not names:
-        name, why = next(iter(unfitted.items()))
+    pieces = pieces_of(model, checked(model, trace), initial, rival=False)
+    fired, exposed, log_factors, changed = _totals(pieces)
+    pools = pools_of(model, changed)
+    if pools.unfitted and not pools.names:
+        name, why = next(iter(pools.unfitted.items()))
         raise UnsupportedError(
             f"the model has no mass-action constant to fit ({name!r}: {why}); maximise log_likelihood instead"
         )
-    if (impossible := (factor == 0) & (fired > 0)).any():
-        name = model.reaction_names[impossible.argmax()]
-        raise ArgumentError(f"{name!r} fires in the trace, but the model multiplies its rate by 0")
-    counts, exposures = (
-        np.bincount(pool + 1, each, len(names) + 1)[1:].astype(float) for each in (fired, factor * exposed)
-    )
+    for reaction in pools.switched_off:
+        if fired[reaction]:
+            name = model.reaction_names[reaction]
+            raise ArgumentError(f"{name!r} fires in the trace, but the model multiplies its rate by 0")
+    counts, exposures = pools.total(fired).astype(np.int64), pools.total(pools.factor * exposed)
     with np.errstate(divide="ignore", invalid="ignore"):
         estimates = counts / exposures
-        rates = factor * np.append(estimates, np.nan)[pool]
-    maximum = (
-        None
-        if unfitted
-        else log_density(np.where(factor * exposed > 0, rates, 0), fired, exposed, log_factors)
-    )
     return RateFit(
-        names, estimates, counts.astype(np.int64), exposures, level, rates, maximum, dict(unfitted), model
+        pools.names,
+        estimates,
+        counts,
+        exposures,
+        level,
+        dict(pools.unfitted),
+        model,
+        pools,
+        (fired, exposed, log_factors),
     )
+
+
+def _totals(pieces: Iterator[Piece]) -> tuple[NDArray[np.int64], Floats, float, set[str]]:
+    """The sums over the pieces, and the parameters that scheduled changes make differ between them."""
+    piece = next(pieces)
+    fired, exposed, log_factors = piece.counts, piece.exposures, piece.log_factors
+    first, changed = None if piece.is_instant else piece.settings, set[str]()
+    for piece in pieces:
+        fired += piece.counts
+        exposed += piece.exposures
+        log_factors += piece.log_factors
+        if not piece.is_instant:
+            first = piece.settings if first is None else first
+            changed.update(name for name, _ in first.items() ^ piece.settings.items())
+    return fired, exposed, log_factors, changed

@@ -218,6 +218,14 @@ def test_scheduled_changes_are_followed():
     x = trace.state_before(np.arange(len(trace)), "X")
     logs = np.log(np.where(trace.events == 0, np.where(trace.times > 2, 30, 10), x)).sum()
     assert log_likelihood(model, trace) == pytest.approx(logs - 80 - exposure)
+    assert log_likelihood(model, trace.chunks(20)) == pytest.approx(logs - 80 - exposure)
+
+    with pytest.raises(errors.ArgumentError, match="b = 30, which an earlier event"):
+        log_likelihood(model, trace.between(3, 4))
+    late = log_likelihood(model, trace.between(3, 4), parameters={"b": 30})
+    assert log_likelihood(model, trace.between(0, 3)) + late == pytest.approx(logs - 80 - exposure)
+    for side in (trace.between(0, 2), trace.between(2, 4)):
+        assert fit_rates(model, side)["b"] == pytest.approx(side.counts[0] / 2)
 
 
 def test_rival_models_are_compared():
