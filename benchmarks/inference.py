@@ -17,10 +17,10 @@ from .timing import best_seconds
 SPECIES = ["A0", "A1", "A2", "A3"]
 # The first four are true. The first five are the example of Craciun, Pantea and Rempala.
 PRODUCTS = [(0, 1, 1), (1, 0, 0), (1, 1, 0), (0, 0, 2), (0, 1, 0), (0, 0, 1), (2, 0, 0), (0, 2, 0), (1, 0, 1)]
-PRODUCTS += [each for each in sorted(product(range(7), repeat=3), key=sum)[1:] if each not in PRODUCTS]
+PRODUCTS += [each for each in sorted(product(range(7), repeat=3), key=sum) if each not in PRODUCTS]
 VECTORS = np.array([(-1, *each) for each in PRODUCTS])
 EQUATIONS = [
-    "A0 -> " + " + ".join(f"{n} {name}" for n, name in zip(each, SPECIES[1:], strict=True) if n)
+    "A0 -> " + (" + ".join(f"{n} {name}" for n, name in zip(each, SPECIES[1:], strict=True) if n) or "0")
     for each in PRODUCTS
 ]
 TRUE = (0, 1, 2, 3)

@@ -111,11 +111,15 @@ class Courses:
         moves: Floats = np.einsum("ps,psn->pn", amounts, self.coefficients)
         return moves
 
-    def step_jacobians(self) -> Floats:
-        """The ODEs' Jacobian in each interval that counts, times its length."""
+    def step_slopes(self) -> Floats:
+        """The monomials' gradients in each interval that counts, times its length."""
         lengths = (self._steps * self.is_interval)[:, None, None]
-        jacobians: Floats = self.coefficients.mT @ (self.slopes + following(self.slopes)) * lengths / 2
-        return jacobians
+        slopes: Floats = (self.slopes + following(self.slopes)) * lengths / 2
+        return slopes
+
+    def step_jacobians(self) -> Floats:
+        """Likewise the ODEs' Jacobian."""
+        return self.coefficients.mT @ self.step_slopes()
 
     def onto_known(self, effects: Floats) -> Floats:
         """Hands the effects of filled cells, rows by species by anything, to those they came from."""

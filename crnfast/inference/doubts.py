@@ -10,12 +10,14 @@ from crnfast.inference.reaction_fit import Given, ReactionFit, Solved
 from crnfast.inference.search import maximise, posterior_of_cones
 
 SURE = 0.95  # The least chance of the selection, against its rivals.
-FIRM = 0.8  # The least support of a selected reaction.
+FIRM = 0.9  # The least support of a selected reaction.
 UNDECIDED = 0.1  # The farthest that an inclusion probability may be from both 0 and 1.
 FEW = 0.05  # The greatest share of the points that may be outliers.
 FAR = 0.1  # The greatest sine of the angle between the typical point and the span.
 NOISY = 0.3  # The greatest ratio of the typical point's noise to its length.
 UNSEEN = 0.5  # The greatest standard error of an omitted reaction's rate, over the typical selected one.
+LEANING = 3  # The most standard errors by which an omitted reaction's mean rate may exceed 0.
+BIAS = 0.05  # What estimates may be off by in the mean, as a share of their standard errors.
 THIN = 0.025  # The least spread of the unit rate constants in any direction, if the noise is unknown.
 FALSE_ALARM = 0.01  # The chance that a true cone seems partly empty.
 EMPTY = 0.1  # The greatest share of the selected cone that an edge may cut off from the points.
@@ -32,7 +34,11 @@ def doubts(fit: ReactionFit, given: Given, solved: Solved | None) -> Iterator[st
     for group in fit.merged:
         if fit.inclusion[group[0]] > UNDECIDED:
             yield f"{fit.describe(group)} are parallel, so the data cannot tell which of them are true"
-    if fit.support is not None and (weak := [j for j in fit.selected if fit.support[j] < FIRM]):
+    if fit.support is None:
+        return
+    if weak := [
+        each[0] for each in given.groups if each[0] in fit.selected and fit.support[each].sum() < FIRM
+    ]:
         yield f"resampling gives {fit.describe(weak)} a support below {FIRM}; more experiments would help"
 
 
@@ -48,8 +54,9 @@ def _of_the_data(fit: ReactionFit, given: Given, solved: Solved) -> Iterator[str
             f"the points lie a median {distance:.0%} of their length from the span of the candidates; "
             "a true reaction may be missing from them"
         )
-    if covariances is not None and (noise := np.median(np.trace(covariances, 0, 1, 2)) ** 0.5) > NOISY:
-        yield f"noise makes a median {noise:.0%} of a point's length, which can hide a reaction"
+    noise = 0 if covariances is None else np.median(np.trace(covariances, 0, 1, 2)) ** 0.5
+    if flats is None and noise > NOISY:
+        yield f"noise makes a median {noise:.0%} of a point's length, which blurs the cones' walls"
     if flats is not None:
         if flats.shares(solved.problem.ones)[0] < SURE:
             ids = np.array([group[0] for group in given.groups])
@@ -69,8 +76,16 @@ def _of_the_rank(fit: ReactionFit, given: Given, solved: Solved) -> Iterator[str
     design, rest = whitening @ chosen.T, whitening @ given.vectors[others].T
     solver = np.linalg.pinv(design)
     rate = np.median(np.abs(solver @ whitening @ given.points.rows[:, :, None]))
-    precisions = np.median(np.linalg.norm(rest - design @ solver @ rest, axis=1), axis=0)
-    if len(unseen := others[precisions * rate * UNSEEN < 1]):
+    rest = rest - design @ solver @ rest
+    precisions = np.linalg.norm(rest, axis=1)
+    # Each omitted reaction's rate over its standard error. Their mean shows what no one point does.
+    leans = (((whitening @ given.points.rows[:, :, None]) * rest).sum(axis=1) / precisions).mean(axis=0)
+    if len(fit.selected) == fit.rank and leans.max() > BIAS + LEANING / len(rest) ** 0.5:
+        yield (
+            f"together the points lean towards {fit.describe([others[leans.argmax()]])}; "
+            "a further reaction may be true, too slow to show in any one of them"
+        )
+    if len(unseen := others[np.median(precisions, axis=0) * rate * UNSEEN < 1]):
         yield f"noise could hide {fit.describe(unseen[:4])} at over {UNSEEN:.0%} of the selected rates"
 
 

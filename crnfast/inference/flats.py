@@ -18,10 +18,14 @@ from crnfast.model.definition import Floats
 MOST_TRIED = 300
 # The distance from a flat within which a point without noise lies in it.
 EXACT = 1e-8
+# The degrees of Student's law for the noise. One variance that is too small must not add a rank.
+TAILS = 8
+# The chi-square from which a point counts in full, as the sign of a reaction that few experiments have.
+GROSS = 100
 
 
 class Flats(NamedTuple):
-    """Flats of one rank, the best first. `misfits` has each point's chi-square for its distance from each."""
+    """Flats of one rank, the best first. `misfits` has each point's deviance for its distance from each."""
 
     rank: int
     members: NDArray[np.bool_]
@@ -61,6 +65,9 @@ def nearest_flats(vectors: Vectors, points: Points, rank: int) -> Flats:
         if covariances is not None:
             weighted = np.linalg.solve(normal @ covariances @ normal.T, off[:, :, None])[:, :, 0]
         misfit[:] = (off * weighted).sum(axis=1)
+    if covariances is not None:
+        mild = (TAILS + len(span) - rank) * np.log1p(misfits / TAILS)
+        misfits = np.where(misfits < GROSS, mild, misfits)
     order = np.argsort(misfits.sum(axis=1), kind="stable")
     if covariances is None:  # The noise is then judged from the best fit.
         misfits /= max(misfits[order[0]].mean() / (len(span) - rank), EXACT**2)
@@ -80,8 +87,8 @@ def smallest_flats(vectors: Vectors, points: Points, full_rank: int) -> Flats | 
         return None
     for rank in range(full_rank - 1, -1, -1):
         flats = nearest_flats(vectors, points, rank)
-        # A dimension that holds only noise adds a chi-square on n degrees. The noise is itself an estimate.
-        if flats.misfits[0].sum() - misfit > 1.1 * n + 4 * math.sqrt(2 * n) + 4:
+        # A dimension that holds only noise adds about n, give or take 1.2 sqrt(n), if its size is right.
+        if flats.misfits[0].sum() - misfit > 1.05 * n + 4.8 * math.sqrt(n) + 4:
             break
         found, misfit = flats, flats.misfits[0].sum()
     return found

@@ -61,6 +61,18 @@ class Noise:
         variances *= courses.is_interval[:, None]
         return variances, shared, courses.total(variances) / courses.total(courses.is_interval)[:, None]
 
+    def excess(self, residuals: Floats, levels: Levels) -> Floats:
+        """For each experiment, the factor by which its residuals' variance is surely above that expected."""
+        from scipy.linalg import solveh_banded
+
+        courses, (variances, shared, means) = self._courses, self.working(levels)
+        bands = [(variances + QUIETEST * means[courses.owner]).T.ravel(), shared.T.ravel()]
+        weighted = solveh_banded(bands, residuals.T.ravel(), lower=True).reshape(residuals.T.shape).T
+        n = courses.total(courses.is_interval)
+        ratios = courses.total(weighted * residuals).max(axis=1) / n
+        factors: Floats = np.maximum(ratios - 3 * np.sqrt(2 / n), 1)
+        return factors
+
     def estimate(
         self, residuals: Floats, levels: Levels, leverages: tuple[Floats, Floats], used: NDArray[np.bool_]
     ) -> tuple[Levels, float]:

@@ -18,7 +18,7 @@ from crnfast.inference.flats import Flats, nearest_flats, smallest_flats
 from crnfast.inference.geometry import checked_alpha
 from crnfast.inference.points import Points, column_names, numbered, read_points
 from crnfast.inference.reaction_fit import Given, ReactionFit, Solved
-from crnfast.inference.search import maximise, support_of
+from crnfast.inference.search import MIXED, maximise, support_of
 from crnfast.inference.weightings import Problem
 
 OUTSIDE = ("error", "drop", "project")
@@ -102,7 +102,9 @@ def infer_reactions(
         problem, kept = _without_strays(problem, strays, outside)
         flats = flats and flats._replace(misfits=flats.misfits[:, kept])
     mixture = problem.mixture(problem.table(weights), problem.ones)
-    solution = maximise(cones, mixture, len(kept), starts, seed)
+    # Noise blurs the wall between two halves of a cone, which together then fit a little better by chance.
+    penalty = MIXED if weights == "fitted" and covariances is not None else 0
+    solution = maximise(cones, mixture, len(kept), starts, seed, penalty)
     support = np.zeros(len(names)) if bootstrap else None
     if support is not None:
         support[cones.ids] = support_of(problem, solution, flats, bootstrap, seed)

@@ -45,10 +45,12 @@ class Regression:
         values, unsettled = self._settle()
         biases = self._integration_errors()
         coarse = unsettled | (self._flux(biases) > COARSE * self._flux(values))
-        covariances = self._covariances(noise, levels) + np.eye(len(self._vectors)) * biases[:, None] ** 2
-        return Estimate(
-            values, covariances, self._known, coarse, courses.changes - courses.moves(courses.integrals)
-        )
+        residuals = courses.changes - courses.moves(courses.integrals)
+        excess = noise.excess(residuals, levels)[:, None, None]
+        pulls = excess * self._pulls(noise, levels)
+        covariances = excess * self._covariances(noise, levels) + pulls * pulls.mT
+        covariances += np.eye(len(self._vectors)) * biases[:, None] ** 2
+        return Estimate(values, covariances, self._known, coarse, residuals)
 
     def noise(self, reactions: Sequence[Floats], levels: Levels) -> Noise:
         """The noise that each source's `reactions` make, at the rates of the last fit."""
@@ -132,6 +134,17 @@ class Regression:
         lengths = np.abs(np.diagonal(courses.step_jacobians(), 0, 1, 2)).sum(axis=1)
         errors = np.abs(courses.corrections) * np.minimum(lengths**2 / 30, 1)[:, None]
         return courses.total((errors[:, None] @ np.abs(courses.coefficients @ self._influences()))[:, 0])
+
+    def _pulls(self, noise: Noise, levels: Levels) -> Floats:
+        """The bias that comes of an interval's noise being in its integrals too, as columns.
+
+        It matters near a steady state, where only that noise tells the sources apart.
+        """
+        courses = self._courses
+        shared = courses.total(courses.step_slopes() @ noise.reactions / self._variances[:, None, None])
+        scores = levels.intrinsic / 2 * (shared[:, self._sources] * self._scaled_vectors).sum(axis=2)
+        pulls: Floats = self._inverse @ scores[:, :, None]
+        return pulls
 
     def leverages(self) -> tuple[Floats, Floats]:
         """The shares of each residual's square, and of its product with the next, that the fit takes."""

@@ -41,8 +41,13 @@ def inclusion_of(cones: Cones, weights: Floats) -> Floats:
     return np.minimum(shares, 1.0)
 
 
-def maximise(cones: Cones, mixture: Mixture, n_points: int, starts: int, seed: int) -> Solution:
-    """Takes the best cone that holds all the points if that is provably best, and otherwise climbs too."""
+def maximise(
+    cones: Cones, mixture: Mixture, n_points: int, starts: int, seed: int, penalty: float = 0
+) -> Solution:
+    """Takes the best cone that holds all the points if that is provably best, and otherwise climbs too.
+
+    What a climb finds loses the `penalty` from its score.
+    """
     peaks, best, best_score = [], np.zeros(len(cones)), -np.inf
     singles, scores = mixture.single_cones()
     if len(singles):
@@ -59,10 +64,12 @@ def maximise(cones: Cones, mixture: Mixture, n_points: int, starts: int, seed: i
     with progress("climbing", starts, "starts") as report:
         for start in range(starts):
             log_theta, weights = mixture.climb(random.normal(0, 2 if start else 0, len(cones.ids)), ROUGHLY)
-            if mixture.assess(weights)[0] > best_score:
+            if mixture.assess(weights)[0] - penalty > best_score:
                 log_theta, weights = mixture.climb(log_theta, TIED / 10)
             theta = np.exp(log_theta)
-            peak = Peak(mixture.assess(weights)[0], inclusion_of(cones, weights), theta / theta.sum())
+            peak = Peak(
+                mixture.assess(weights)[0] - penalty, inclusion_of(cones, weights), theta / theta.sum()
+            )
             if peak.score > best_score + TIED * n_points:
                 best, best_score = weights, peak.score
                 peaks.insert(0, peak)
@@ -73,7 +80,8 @@ def maximise(cones: Cones, mixture: Mixture, n_points: int, starts: int, seed: i
     for peak in sorted(peaks[1:], key=lambda each: -each.score):
         if all(np.abs(peak.inclusion - other.inclusion).max() > 0.01 for other in distinct):
             distinct.append(peak)
-    return Solution(best, distinct, mixture.assess(best)[1], False, best_score - single_score)
+    score, gap = mixture.assess(best)
+    return Solution(best, distinct, gap, False, score - single_score)
 
 
 def posterior_of_cones(problem: Problem, counts: Floats) -> Floats:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from crnfast.inference.candidates import Candidate, Vectors
 from crnfast.inference.cones import Span
 from crnfast.inference.courses import Courses
+from crnfast.inference.joint import likely_candidates
 from crnfast.inference.noise import Levels, Noise
 from crnfast.inference.reaction_fit import ReactionFit
 from crnfast.inference.reactions import NoConeError, infer_reactions
@@ -16,8 +17,6 @@ from crnfast.inference.regression import Estimate, Regression
 from crnfast.model.definition import Floats
 
 MOST_SWEEPS = 4
-# Widens the first variances, which rest on rough rates. A false reaction would blur all later sweeps.
-FIRST_CAUTION = 4
 # Added to the coefficients' variances, as a share of them, for what the model of the noise leaves out.
 SLACK = 0.01
 # The share of an experiment's changes that a source with no reactions might make unseen.
@@ -51,7 +50,7 @@ def basis_of(vectors: Vectors) -> Floats:
 
 
 class Selection:
-    """Starts with every source free to do all that its candidates can, which tells little about each.
+    """Starts with every source free to do all that its candidates can, and guesses their reactions jointly.
 
     Then it sweeps over the sources, freeing one at a time while the others keep to their selected reactions.
     `reasons` says why experiments were dropped, and `estimate` has the selected reactions' rate constants.
@@ -61,6 +60,8 @@ class Selection:
         self._courses, self._groups, self._options = courses, groups, options
         self.used, self.reasons = np.ones(len(courses.starts), bool), dict[int, str]()
         self._bases = [basis_of(group.vectors) for group in groups]
+        # The selected reactions of each source, or all of them where no selection has been made.
+        self._kept = [group.vectors.astype(float) for group in groups]
         self.findings: list[Finding] = []
         self.is_stable, self._correlation = False, 0.0
         # Errors of measurement alone make the safest start: the regression is then on whole courses.
@@ -69,35 +70,32 @@ class Selection:
         self.levels = Levels(0.0, np.var(courses.changes, axis=0), 0.0, 0.0)
 
     def run(self, bootstrap: int) -> None:
-        self._fit_with_noise(self._bases, [group.vectors.astype(float) for group in self._groups], 3)
-        wary = self.estimate._replace(covariances=FIRST_CAUTION * self.estimate.covariances)
-        self.findings = [self._find(s, self._bases, wary, 0) for s in range(len(self._groups))]
+        self._fit_with_noise(self._bases, self._kept, 3)
+        if len(self._groups) > 1 and not self.estimate.coarse.all():
+            self._kept = self._first_guess()
         for _ in range(MOST_SWEEPS):
-            before = [finding.selected for finding in self.findings]
-            self._sweep(0)
-            if before == [finding.selected for finding in self.findings]:
+            if self._sweep(0):
                 break
         for row in np.flatnonzero(self.estimate.coarse).tolist():
             self._drop(row, "its times are too far apart to follow its changes")
         if self.used.any():
-            before = [finding.selected for finding in self.findings]
-            self._sweep(bootstrap)
-            self.is_stable = before == [finding.selected for finding in self.findings]
+            self.is_stable = self._sweep(bootstrap)
             for group, finding in zip(self._groups, self.findings, strict=True):
                 for row in finding.strays.tolist():
                     self._drop(row, f"it lies outside every cone of {group.name}")
             self._fit_selected()
 
+    def _first_guess(self) -> list[Floats]:
+        from scipy.linalg import block_diag
+
+        blocks = [each @ np.linalg.pinv(basis) for each, basis in zip(self._kept, self._bases, strict=True)]
+        likely = likely_candidates(self.estimate, block_diag(*blocks).T)
+        parts = np.split(likely, np.cumsum([len(each) for each in blocks])[:-1])
+        return [each[part] for each, part in zip(self._kept, parts, strict=True)]
+
     def _drop(self, row: int, reason: str) -> None:
         self.reasons.setdefault(row, reason)
         self.used[row] = False
-
-    def _kept(self) -> list[Floats]:
-        """The selected reactions of each source, or all of them where no selection could be made."""
-        return [
-            (group.vectors if finding.fit is None else group.vectors[finding.selected]).astype(float)
-            for group, finding in zip(self._groups, self.findings, strict=True)
-        ]
 
     def _regression(self, vectors: list[Floats]) -> Regression:
         sources = np.repeat(np.arange(len(vectors)), [len(each) for each in vectors])
@@ -116,30 +114,35 @@ class Selection:
 
     def _fit_selected(self) -> None:
         """Only this fit sets the noise. The rates of a freed source can be far too rough for that."""
-        kept = self._kept()
-        if any(map(len, kept)):
-            self._fit_with_noise(kept, kept, 1)
+        if any(map(len, self._kept)):
+            self._fit_with_noise(self._kept, self._kept, 1)
 
     def rates(self) -> tuple[Floats, Floats]:
         """The rate constants of the selected reactions in each experiment, and their standard errors."""
         is_fitted = [finding.fit is not None for finding in self.findings]
-        columns = np.flatnonzero(np.repeat(is_fitted, [len(each) for each in self._kept()]))
+        columns = np.flatnonzero(np.repeat(is_fitted, [len(each) for each in self._kept]))
         values, covariances, known = self.estimate[:3]
         errors = np.sqrt(np.abs(np.diagonal(covariances, 0, 1, 2)))
         return np.where(known, np.maximum(values, 0), np.nan)[:, columns], np.where(known, errors, np.nan)[
             :, columns
         ]
 
-    def _sweep(self, bootstrap: int) -> None:
+    def _sweep(self, bootstrap: int) -> bool:
+        """Returns whether the selection stayed as it was."""
         self._fit_selected()
-        for s, basis in enumerate(self._bases):
-            kept = self._kept()
-            vectors = [*kept[:s], basis, *kept[s + 1 :]]
-            self.findings[s] = self._find(
-                s, vectors, self._regression(vectors).fit(self._noise, self.levels), bootstrap
+        before, self.findings = [finding.selected for finding in self.findings], []
+        for s, (group, basis) in enumerate(zip(self._groups, self._bases, strict=True)):
+            vectors = [*self._kept[:s], basis, *self._kept[s + 1 :]]
+            found = self._find(s, vectors, self._regression(vectors).fit(self._noise, self.levels), bootstrap)
+            self.findings.append(found)
+            self._kept[s] = (group.vectors if found.fit is None else group.vectors[found.selected]).astype(
+                float
             )
+        return before == [finding.selected for finding in self.findings]
 
-    def _find(self, s: int, vectors: list[Floats], estimate: Estimate, bootstrap: int) -> Finding:
+    def _find(
+        self, s: int, vectors: list[Floats], estimate: Estimate, bootstrap: int, full_rank: bool = False
+    ) -> Finding:
         group, basis, courses = self._groups[s], self._bases[s], self._courses
         first = sum(map(len, vectors[:s]))
         own = slice(first, first + len(basis))
@@ -156,7 +159,7 @@ class Selection:
                 [each.equation for each in group.candidates],
                 coefficients[rows],
                 covariances=covariances,
-                rank=group.rank,
+                rank=group.rank or (len(basis) if full_rank else None),
                 outside="drop",
                 bootstrap=bootstrap,
                 **self._options,
@@ -174,12 +177,16 @@ class Selection:
         """That of each source's candidates, with NaN where there is none.
 
         A finding takes those of the other sources as true. If any is in doubt, it gets only half the say, and
-        the other half goes to a fit in which all sources are free.
+        the other half goes to a fit in which all sources are free. Points that are too alike to break a tie
+        may lie in a span by chance, so that fit gives them the full rank.
         """
         opinions = [self.findings]
-        if in_doubt and bootstrap and len(self._groups) > 1:
+        tied = [bool(each.fit and each.fit.ties) for each in self.findings]
+        if in_doubt and bootstrap and (len(self._groups) > 1 or any(tied)):
             free = self._regression(self._bases).fit(self._noise, self.levels)
-            opinions.append([self._find(s, self._bases, free, bootstrap) for s in range(len(self._groups))])
+            opinions.append(
+                [self._find(s, self._bases, free, bootstrap, each) for s, each in enumerate(tied)]
+            )
         supports = []
         for group, findings in zip(self._groups, zip(*opinions, strict=True), strict=True):
             found = [each.fit.support for each in findings if each.fit and each.fit.support is not None]

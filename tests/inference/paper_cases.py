@@ -24,7 +24,7 @@ TRUE = (0, 1, 2, 3)
 
 def vectors(m):
     """The first four are true, and the first five are the paper's second example."""
-    others = sorted(product(range(8), repeat=3), key=lambda each: (sum(each), each))[1:]
+    others = sorted(product(range(8), repeat=3), key=lambda each: (sum(each), each))
     products = FIRST_PRODUCTS + [each for each in others if each not in FIRST_PRODUCTS]
     return np.array([(-1, *each) for each in products[:m]])
 
@@ -33,7 +33,7 @@ def equations(m):
     sides = [
         " + ".join(f"{n} {name}" for n, name in zip(row, SPECIES, strict=True) if n > 0) for row in vectors(m)
     ]
-    return [f"A0 -> {side}".replace(" 1 ", " ") for side in sides]
+    return [f"A0 -> {side or 0}".replace(" 1 ", " ") for side in sides]
 
 
 def points(seed, n=50, n_true=4, noise=0.0, scales=1.0):

@@ -85,6 +85,12 @@ def test_several_sources(model, candidates, scales):
     assert is_right(infer_network(candidates, **measured(model, 1, scales)[1]), model)
 
 
+def test_sources_that_no_one_experiment_tells_apart():
+    model = network(["2 A -> 0", "C -> A + B", "A + B -> B + C", "A + B -> 2 A"], A=5000, B=1500, C=500)
+    data = measured(model, 2, (1.2e-4, 0.7, 1.2e-4, 1.2e-4), n=40)[1]
+    assert is_right(infer_network(all_of("2 A", "C", "A + B"), **data), model)
+
+
 @pytest.mark.parametrize(
     "noise",
     [

@@ -108,9 +108,14 @@ def test_larger_cases(m, n_cones, n_blocks):
     assert len(blocks(vectors(m))) == n_blocks
 
 
-@pytest.mark.parametrize("m", [20, 30, 60])
-def test_many_candidates(m):
+@pytest.mark.parametrize(("m", "n_cones"), [(20, 3645), (30, 22_159)])
+def test_many_candidates(m, n_cones):
     fit = infer_reactions(vectors(m), points(1))
+    assert (fit.selected, fit.certified, fit.n_cones) == (TRUE, True, n_cones)
+
+
+def test_sixty_candidates():
+    fit = infer_reactions(vectors(60), points(1))
     assert (fit.selected, fit.certified) == (TRUE, True)
 
 
@@ -220,6 +225,18 @@ def test_fewer_true_reactions_with_noise(weights):
         fit = infer_reactions(vectors(9), data, weights, outside="drop", **told)
         assert (fit.selected, fit.confident) == ((0, 1, 2), True)
     assert says(infer_reactions(vectors(9), points(0), weights, rank=1, outside="drop"), "span of rank 1")
+
+
+def test_what_the_noise_of_each_point_hides_or_feigns():
+    def fit_of(third_rates):
+        random = np.random.default_rng(0)
+        rates = np.column_stack([random.gamma(1.5, 100, (400, 2)), np.broadcast_to(third_rates, 400)])
+        data = rates @ np.eye(3) + random.normal(size=(400, 3))
+        return infer_reactions(np.eye(3), data, "fitted", covariances=np.eye(3), outside="drop")
+
+    assert fit_of(0).confident and says(fit_of(0.35), "lean towards {(0, 0, 1)}")
+    assert fit_of(np.where(np.arange(400) < 4, 7, 0)).selected == (0, 1)
+    assert fit_of(np.where(np.arange(400) < 1, 30, 0)).selected == (0, 1, 2)
 
 
 def test_points_that_are_all_noise_select_nothing():
