@@ -1,12 +1,14 @@
 """From the matches of patterns to the values of observables and energies."""
 
 import operator
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crnfast.errors import UnsupportedError
 from crnfast.model.definition import Floats
 from crnfast.rules.definition import Observable
 from crnfast.rules.patterns import Pattern
@@ -57,4 +59,7 @@ def _term(program: Program, pattern: Pattern, unique: bool, comparison: tuple[st
     plan = program.plan(pattern)
     if pattern.once:
         return Term(plan.position, 1.0, comparison)
-    return Term(plan.position, plan.orders / (pattern_symmetry(pattern) if unique else 1), comparison)
+    symmetry = pattern_symmetry(pattern) if unique else 1
+    if plan.orders // symmetry > sys.float_info.max:
+        raise UnsupportedError("the pattern's like sites have too many orders to count; count its Species")
+    return Term(plan.position, plan.orders / symmetry, comparison)

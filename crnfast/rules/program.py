@@ -11,6 +11,7 @@ from crnfast.errors import ModelError
 from crnfast.rules._matching import Bond, Seek
 from crnfast.rules.changes import Part
 from crnfast.rules.compartments import Compartments
+from crnfast.rules.like_sites import Demand, are_exclusive, check_ways
 from crnfast.rules.molecule_types import STEPS, Layout
 from crnfast.rules.patterns import BOUND, MAYBE_BOUND, PORT, Molecule, Pattern
 
@@ -45,11 +46,18 @@ class Program:
         return self.record(len(items), *items) if items else 0
 
     def plan(self, pattern: Pattern, distinct: frozenset[Part] = frozenset()) -> Plan:
-        """Places the first molecule, and then follows bonds. `distinct` sites are never interchangeable."""
+        """Places the first molecule, and then follows bonds.
+
+        With `distinct` parts, it finds each way to place those, but not each way to place the rest.
+        """
         key = id(pattern), distinct
         if key not in self._plans:
             self._plans[key] = pattern, self._plan(pattern, distinct)
         return self._plans[key][1]
+
+    def finder(self, pattern: Pattern, distinct: frozenset[Part] = frozenset()) -> Plan:
+        """A plan whose matches are never counted."""
+        return self.plan(pattern, distinct or frozenset({(0,)}))
 
     def _plan(self, pattern: Pattern, distinct: frozenset[Part]) -> Plan:
         molecules, partners, layout = pattern.molecules, pattern.partners, self.layout
@@ -77,7 +85,9 @@ class Program:
             for m in queue:
                 kinds, holder = layout.sites[molecules[m].name], steps[m,]
                 twins: dict[tuple[int, int, int], tuple[int, int]] = {}
-                for s, (name, state_name, label, _) in enumerate(molecules[m].sites):
+                sites, settled = molecules[m].sites, self._settled(pattern, m, distinct)
+                for s in sorted(range(len(sites)), key=settled.__contains__):
+                    name, state_name, label, _ = sites[s]
                     if (m, s) in steps:
                         continue
                     slot, n_sites, states = kinds[name]
@@ -88,7 +98,7 @@ class Program:
                         twin, count = twins.get((slot, state, bond), (NONE, 0))
                         twins[slot, state, bond] = len(steps), count + 1
                         orders *= 1 if is_port else count + 1
-                    seek = FIRST_SITE if is_port and label == BOUND else SITE
+                    seek = FIRST_SITE if s in settled or (is_port and label == BOUND) else SITE
                     step = add((m, s), seek, slot, state, bond, holder, twin)
                     if partner:
                         other = molecules[partner[0]]
@@ -101,6 +111,27 @@ class Program:
                             add_molecule(partner[0], OWNER, step)
         compartment = self.compartments.id_of(pattern.compartment)
         return Plan(self.record(len(steps), compartment, pattern.once, *fields), steps, orders)
+
+    def _settled(self, pattern: Pattern, m: int, distinct: frozenset[Part]) -> set[int]:
+        """A molecule's like sites that need no search: placed last, each takes the first site that fits."""
+        molecule, is_counted = pattern.molecules[m], not (pattern.once or distinct)
+        kinds = self.layout.sites[molecule.name]
+        alike: dict[str, dict[int, Demand]] = {}
+        for s, (name, state_name, label, _) in enumerate(molecule.sites):
+            if kinds[name].n_sites > 1 and (m, s) not in pattern.partners and not name.endswith(PORT):
+                state = self._required(kinds[name].states, state_name) if state_name else 0
+                alike.setdefault(name, {})[s] = state, _BONDS.get(label, _BOUND)
+        settled: set[int] = set()
+        for name, demands in alike.items():
+            n_sites = kinds[name].n_sites
+            ordered = [demands.pop(s) for s in list(demands) if (m, s) in distinct]
+            # A pattern that names them all leaves no choice but their order.
+            names_all = [site.name for site in molecule.sites].count(name) == n_sites
+            if (names_all or not is_counted) and are_exclusive(demands.values()):
+                settled |= demands.keys()
+                demands.clear()
+            check_ways(f"sites {name!r} of {molecule.name}", n_sites, demands.values(), ordered)
+        return settled
 
     @staticmethod
     def _required(states: dict[str, int], state: str) -> int:

@@ -44,7 +44,8 @@ class _Compiler:
         records = []
         for p, pattern in enumerate(side.patterns):
             own = [part[1:] for part in centre if part[0] == p and len(part) > 1]
-            plan = program.plan(pattern, frozenset([*own, *(part[1:] for part in inherited if part[0] == p)]))
+            distinct = frozenset([*own, *(part[1:] for part in inherited if part[0] == p)])
+            plan = program.finder(pattern, distinct)
             first = len(self.places)
             self.places |= {(p, *part): first + step for part, step in plan.steps.items()}
             steps = program.list_of(sorted([plan.steps[part] for part in own]))
@@ -64,7 +65,7 @@ class _Compiler:
 
     def _filters(self, side: Side, p: int) -> tuple[int, int, bool]:
         include, exclude = (
-            self.program.list_of([self.program.plan(each).position for each in patterns.get(p, ())])
+            self.program.list_of([self.program.finder(each).position for each in patterns.get(p, ())])
             for patterns in (side.include, side.exclude)
         )
         return include, exclude, side.patterns[p].fixed
