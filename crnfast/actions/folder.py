@@ -10,7 +10,7 @@ from crnfast._runtime.files import file_errors
 from crnfast.errors import ModelError
 from crnfast.model.definition import Floats
 from crnfast.tables.fixed_width import FixedWidth
-from crnfast.tables.writing import opened
+from crnfast.tables.writing import check_destination, opened
 
 TIME_COURSE, SCAN = FixedWidth(19, 12), FixedWidth(16, 8)
 
@@ -18,8 +18,8 @@ TIME_COURSE, SCAN = FixedWidth(19, 12), FixedWidth(16, 8)
 class Folder:
     """A model's file chooses the names, so each is checked to lie inside."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._real = path, Path(os.path.realpath(path))
+    def __init__(self, path: Path, model_file: str) -> None:
+        self._path, self._real, self._model_file = path, Path(os.path.realpath(path)), model_file
         self.written: dict[Path, tuple[str, ...]] = {}  # With a table's headings.
 
     def place(self, name: str) -> Path:
@@ -55,5 +55,6 @@ class Folder:
         path = self.place(name)
         with file_errors("write", path):
             path.parent.mkdir(parents=True, exist_ok=True)
+        check_destination(path, self._model_file)
         self.written[path] = headings
         return path

@@ -21,6 +21,7 @@ from crnfast.errors import (
     Error,
     ModelError,
     SimulationError,
+    TooLargeError,
     UnsupportedError,
     unknown_name,
 )
@@ -68,7 +69,8 @@ def run_actions(
     if not isinstance(model, RuleModel):
         raise ArgumentTypeError(f"only a RuleModel, from a .bngl file, has actions, not {model!r}")
     seed = secrets.randbits(63) if seed is None else whole_number("seed", seed)
-    runner = _Runner(model, Folder(as_path(folder)), seed, checked_limits(max_species, max_size))
+    output = Folder(as_path(folder), model.definition.path)
+    runner = _Runner(model, output, seed, checked_limits(max_species, max_size))
     runner.run()
     return list(runner.folder.written)
 
@@ -130,6 +132,8 @@ class _Runner:
             self.generate(self.options(action))
         elif name in ("writeNetwork", "writeNET", "writeFile"):
             self.write_network(self.options(action))
+        elif name == "writeSBML":
+            self.write_sbml(self.options(action))
         elif name == "setParameter":
             state.set_parameter(*_name_and_value(action))
         elif name in ("setConcentration", "addConcentration"):
@@ -185,6 +189,17 @@ class _Runner:
             self.folder.write_text(f"{self.stem(options)}.net", self.state.net_text())
         else:
             self.warn("writeFile is left out, since crnfast does not write that format")
+
+    def write_sbml(self, options: Options) -> None:
+        from crnfast.io.sbml.writer import sbml_text
+
+        name = f"{self.stem(options, 'sbml')}.xml"
+        try:
+            text = sbml_text(self.state.current_network())
+        except (TooLargeError, UnsupportedError) as error:
+            self.warn(f"writeSBML is left out: {error}")  # The runs after it may need no network.
+        else:
+            self.folder.write_text(name, text)
 
     def set_amount(self, text: str, value: Value, adding: bool) -> None:
         state = self.state

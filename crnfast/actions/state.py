@@ -160,6 +160,13 @@ class State:
     def set_amounts(self, species: Iterable[str], amounts: Floats) -> None:
         self.amounts = dict(zip(species, map(Number, amounts.tolist()), strict=True))
 
+    def current_network(self) -> Network:
+        """The network with the current parameters and amounts as its own."""
+        own = self.network().definition
+        return Network.from_definition(
+            own._replace(parameters=self.parameters, initial=tuple(self.initial()))
+        )
+
     def net_text(self) -> str:
         if self.bounds not in self._writers:
             self._writers[self.bounds] = NetWriter(self.network().definition)

@@ -38,7 +38,7 @@ def sample_times(state: State, options: Options, n_columns: int) -> Floats:
         return np.unique([start, *(time for time in listed if start < time < end), end])
     n_times = options.count(steps, 1) + 1
     require_memory(16 * n_times * (1 + n_columns), "the time course", f"lower {steps}")
-    return np.linspace(start, end, n_times)
+    return np.linspace(start, end, n_times if end > start else 1)
 
 
 def integrated(state: State, options: Options, times: Floats, outputs: list[str]) -> Course:

@@ -128,8 +128,26 @@ def test_faults_are_named_with_their_line(run, action, cause):
 
 def test_what_is_left_out_gets_a_warning(run):
     with pytest.warns(ModelWarning) as caught:
-        run("writeSBML();simulate_ode({t_end=>1,nsteps=>5})")
-    assert ["writeSBML" in str(caught[0].message), "nsteps" in str(caught[1].message)] == [True, True]
+        run("writeXML();simulate_ode({t_end=>1,nsteps=>5})")
+    assert ["writeXML" in str(caught[0].message), "nsteps" in str(caught[1].message)] == [True, True]
+
+
+def test_sbml_has_the_current_values(run, tmp_path):
+    run(f'{ODE};setParameter("k",2);writeSBML()')
+    course = cf.integrate(cf.load(tmp_path / "out/m_sbml.xml"), t_end=1)
+    assert course["At"][-1] == pytest.approx(100 / math.e**3, rel=1e-5)
+
+
+@pytest.mark.parametrize("method", ["ode", "ssa"])
+def test_a_run_of_no_length_has_one_row(run, method):
+    assert run(f"simulate_{method}({{t_end=>0,n_steps=>5}})")("m.gdat").tolist() == [(0, 100, 0)]
+
+
+def test_the_model_is_never_written_over(bngl, tmp_path):
+    model = bngl('simulate_nf({t_end=>1,param=>"-o m.bngl"})', **DECAY)
+    with pytest.raises(cf.Error, match="same file"):
+        run_actions(model, tmp_path)
+    assert cf.load(tmp_path / "m.bngl").rules == model.rules
 
 
 @pytest.mark.parametrize(
@@ -141,6 +159,10 @@ def test_what_is_left_out_gets_a_warning(run):
         'simulate_ode({t_end=>1,suffix=>"x/../../a"})',
         'setModelName("../a");writeNetwork()',
         'setOutputDir("..");writeNetwork()',
+        'writeSBML({prefix=>"../a"})',
+        'simulate_nf({t_end=>1,param=>"-o ../a"})',
+        'simulate_nf({t_end=>1,param=>"-ss OUTSIDE/a"})',
+        'parameter_scan({method=>"ode",t_end=>1,parameter=>"k",par_scan_vals=>[1],prefix=>"link/a"})',
     ],
 )
 def test_nothing_is_written_outside_the_folder(run, tmp_path, action):

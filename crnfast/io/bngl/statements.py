@@ -20,7 +20,7 @@ BLOCKS = MODEL_BLOCKS + POPULATION_BLOCKS + ACTION_BLOCKS
 # Actions that only declare something, that only write other formats, and that crnfast cannot carry out.
 SETTINGS = ("version", "codename", "setOption", "substanceUnits", "quit")
 EXPORTS = (
-    *("visualize", "writeXML", "writeSBML", "writeSBMLMulti", "writeModel", "writeBNGL", "writeMfile"),
+    *("visualize", "writeXML", "writeSBMLMulti", "writeModel", "writeBNGL", "writeMfile"),
     *("writeMfile_all", "writeMfile_ParameterNames", "writeMfile_SpeciesNames", "writeMfile_QueryNames"),
     *("writeMexfile", "writeCPPfile", "writeCPYfile", "writeMDL", "writeLatex", "writeSSC", "writeSSCcfg"),
 )
@@ -31,6 +31,7 @@ ACTIONS = (
     *("simulate_psa", "simulate_protocol", "parameter_scan", "bifurcate", "writeNetwork", "writeNET"),
     *("writeFile", "setParameter", "saveParameters", "resetParameters", "setConcentration"),
     *("addConcentration", "saveConcentrations", "resetConcentrations", "setModelName", "setOutputDir"),
+    "writeSBML",
     *(SETTINGS + EXPORTS + REFUSED),
 )
 
