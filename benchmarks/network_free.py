@@ -97,7 +97,7 @@ def _sizes(data: Path) -> None:
     table.heading(
         "Network-free cost against size",
         "CPU nanoseconds for each event after a warm-up, as the molecules grow in number at the same "
-        "concentrations. In `tlbr` the largest complex is a gel, which holds most of the receptors, unless "
+        "concentrations. In `tlbr` the largest complex is a gel, which grows with the model, unless "
         "`beta`, the strength of cross-linking, is low.",
     )
     table.columns("model", "molecules", "largest complex", "ns per event")
