@@ -81,6 +81,30 @@ static inline crn_interval crn_step_bounds(int operation, crn_interval a, crn_in
     return crn_either_zero(crn_operation_bounds(operation, a, b, c));
 }
 
+/* Fills the registers from `first` on. It takes one jump for each instruction, and no call. */
+static inline void crn_tape_run(const crn_tape *tape, long first, const double *species, const double *parameters,
+                                double time, double *restrict registers)
+{
+    const crn_instruction *steps = tape->instructions;
+    for (long i = first, end = tape->n_instructions; i < end; i++) {
+        const crn_instruction *step = &steps[i];
+#define CRN_ROW(name, arity, value, bounds)                                          \
+    case CRN_OP_##name: {                                                            \
+        const double a = registers[step->a], b = arity > 1 ? registers[step->b] : 0, \
+                     c = arity > 2 ? registers[step->c] : 0;                         \
+        (void)b, (void)c;                                                            \
+        registers[i] = value;                                                        \
+        break;                                                                       \
+    }
+        switch (step->opcode) {
+            CRN_OPERATIONS(CRN_ROW)
+        case CRN_SPECIES: registers[i] = species[step->a]; break;
+        default: registers[i] = crn_tape_value(tape, i, species, parameters, time, registers);
+        }
+#undef CRN_ROW
+    }
+}
+
 /* The bounds of instruction i, for any species from `low` to `high` and any time in `times`. */
 static inline crn_interval crn_tape_bounds(const crn_tape *tape, long i, const double *low, const double *high,
                                            const double *parameters, crn_interval times, const crn_interval *registers)

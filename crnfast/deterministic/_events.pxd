@@ -8,7 +8,7 @@ from crnfast.model._agenda cimport Agenda
 # The times at which one event has been carried out, as far as they show whether they pile up.
 cdef struct Rhythm:
     double last_time, gap, first_gap
-    int64_t n_shorter
+    int64_t n_shorter, reads_state
 
 
 cdef class Events:

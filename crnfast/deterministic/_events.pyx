@@ -43,7 +43,7 @@ cdef class Events:
         self.arrays = state, inputs, rates, rhythms
         self.rhythms = <Rhythm*> doubles(rhythms, 0)
         for event in range(self.agenda.n_events):
-            self.rhythms[event] = Rhythm(-INFINITY, 0, 0, 0)
+            self.rhythms[event] = Rhythm(-INFINITY, 0, 0, 0, len(schedule.actions[event].species_read) > 0)
         self.last_time, self.piled_up = -INFINITY, -1
 
     cdef Py_ssize_t act(self, double time) noexcept nogil:
@@ -68,8 +68,9 @@ cdef class Events:
             else:
                 rhythm.n_shorter, rhythm.first_gap = 0, gap
             rhythm.last_time, rhythm.gap = time, gap
+        # An event that sets constants has a limit there, from which the run goes on with its trigger true.
         return self.n_instants >= MOST_INSTANTS or (
-            rhythm.n_shorter >= SHORTER_GAPS and rhythm.gap * <double> SHRINKAGE < rhythm.first_gap
+            rhythm.reads_state and rhythm.n_shorter >= SHORTER_GAPS and rhythm.gap * <double> SHRINKAGE < rhythm.first_gap
         )
 
     cdef double next_stop(self, double time) noexcept nogil:

@@ -25,7 +25,10 @@ cdef class System:
     cdef double *state
     cdef double *between
     cdef double *products
-    cdef double *scratch
+    # Each keeps what its tape works out from the parameters alone, which change only before a restart.
+    cdef double *flux_scratch
+    cdef double *slope_scratch
+    cdef bint flux_scratch_is_set, slope_scratch_is_set
     cdef double *partials
     cdef double *entries
     cdef double *work
@@ -52,6 +55,7 @@ cdef class System:
     cdef bint factor(self, double gamma) noexcept nogil
     cdef bint solve(self, Vector b, Vector x) noexcept nogil
     cdef int solve_and_check(self, Vector b, Vector x) noexcept nogil
+    cdef void slopes(self, double time, const double* x, double* partials) noexcept nogil
     cdef bint has_flattened(self) noexcept nogil
     cdef void estimate_noise(self, const double* x) noexcept nogil
     cdef void weigh(self, Vector y, Vector weights) noexcept nogil

@@ -35,7 +35,7 @@ cdef class System:
         if jacobian.n_scratch:
             self.flux_noise = self.allocate(kinetics.n_reactions)
         self.products = self.allocate(max(kinetics.n_reactions, jacobian.n_partials))
-        self.scratch = self.allocate(max(kinetics.n_scratch, jacobian.n_scratch))
+        self.flux_scratch, self.slope_scratch = self.allocate(kinetics.n_scratch), self.allocate(jacobian.n_scratch)
         self.partials = self.allocate(jacobian.n_partials)
         self.entries = self.allocate(jacobian.n_entries)
         self.partial_species = integers(jacobian.partial_species)
@@ -96,7 +96,9 @@ cdef class System:
 
     cdef bint rates_of_change(self, double time, const double* x, double* f) noexcept nogil:
         """Whether they are all finite."""
-        self.kinetics.fluxes(1, x, self.rates, self.parameters, time, self.scratch, self.products)
+        cdef const double* parameters = self.parameters if not self.flux_scratch_is_set else NULL
+        self.kinetics.fluxes(1, x, self.rates, parameters, time, self.flux_scratch, self.products)
+        self.flux_scratch_is_set = True
         self.kinetics.stoichiometry.apply(1, self.products, f)
         cdef bint is_finite = True
         cdef Py_ssize_t i
@@ -109,7 +111,7 @@ cdef class System:
         cdef Py_ssize_t k
         is_fresh[0] = self.is_outdated or not may_reuse
         if is_fresh[0]:
-            self.jacobian.partials(1, x, self.rates, self.parameters, self.time_of(clock), self.scratch, self.partials)
+            self.slopes(self.time_of(clock), x, self.partials)
             if self.jacobian.n_scratch:
                 # The Jacobian only steers Newton's method, which does without the infinite slope of sqrt(x) at 0.
                 for k in range(self.jacobian.n_partials):
@@ -147,11 +149,14 @@ cdef class System:
         self.is_outdated = is_damped and self.has_flattened()
         return RECOVERABLE if self.is_outdated else 0
 
+    cdef void slopes(self, double time, const double* x, double* partials) noexcept nogil:
+        cdef const double* parameters = self.parameters if not self.slope_scratch_is_set else NULL
+        self.jacobian.partials(1, x, self.rates, parameters, time, self.slope_scratch, partials)
+        self.slope_scratch_is_set = True
+
     cdef bint has_flattened(self) noexcept nogil:
         cdef Py_ssize_t k
-        self.jacobian.partials(
-            1, self.iterate, self.rates, self.parameters, self.iterate_time, self.scratch, self.products
-        )
+        self.slopes(self.iterate_time, self.iterate, self.products)
         for k in range(self.jacobian.n_partials):
             if fabs(self.partials[k]) > FLATTENING * max(fabs(self.products[k]), 1 / self.gamma):
                 return True
@@ -180,6 +185,7 @@ cdef class System:
         cdef double* f = self.between
         cdef Py_ssize_t i
         self.origin = time
+        self.flux_scratch_is_set = self.slope_scratch_is_set = False
         if self.derivative(0, self.state, f):
             return False
         self.tolerance.follow_scale(self.state, f, span)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from crnfast._runtime.progress import progress
 from crnfast.deterministic._events import Events
 from crnfast.deterministic.solver import UNLIMITED, solve
 from crnfast.errors import ArgumentError, SimulationError
+from crnfast.expr import Tape, to_text
 from crnfast.model import Network, Values
 from crnfast.model.definition import Floats
 from crnfast.model.schedule import Memory, assigned_in, flags_of
@@ -26,6 +28,8 @@ LEAST_RTOL = 1e-14
 LEAST_ATOL = 1e-120
 # An arbitrary odd number, which gives a continuation with the same seed other random numbers.
 LEG_MIX = 0xD1B54A32D192ED03
+
+_size_tapes: WeakKeyDictionary[Network, tuple[Tape, list[bool]]] = WeakKeyDictionary()
 
 
 def integrate(
@@ -53,7 +57,8 @@ def integrate(
         n_points: How many evenly spaced samples to take up to `t_end`; 101 by default.
         rtol: The relative error allowed in a step.
         atol: The absolute error allowed in a step: one number, or one for each species. By default it
-            follows each species' scale, in any units.
+            follows each species' scale, in any units. For a species in a compartment it bounds the error in
+            the concentration.
         max_steps: Raise an error rather than take more steps.
         seed: Breaks ties between events of equal priority. By default a new one, kept in the result.
         parameters: Values that replace the model's for this call. Derived values follow.
@@ -75,6 +80,12 @@ def integrate(
     state, t_start, leg, _ = origin_of(start, t_start, network)
     memory, parameters = carried_over(start, t_start, network, parameters)
     values = network.values(parameters, initial, state=state)
+    if absolute is not None and network.definition.placements:
+        units = _amounts_per_unit(network, values, t_start)
+        # Models in moles per litre would be lost in a tolerance that suits most others.
+        if not absolute.ndim and (largest := abs(values.initial / units).max(initial=0)):
+            absolute = np.minimum(absolute, rtol * largest)
+        absolute = np.maximum(absolute * units, LEAST_ATOL)
     columns = outputs_of(network, outputs, amounts)
     _, t_end, grid, *_ = checked_span(
         t_start, t_end, times, n_points, None, None, False, None, len(columns.names)
@@ -105,6 +116,17 @@ def integrate(
         )
     samples, ending = (grid, table, columns.names, network.species), (final, t_end, "t_end", 0)
     return Result(*samples, *ending, (seed, 0, leg), "ode", None, None, n_steps=end.n_steps, _memory=memory)
+
+
+def _amounts_per_unit(network: Network, values: Values, time: float) -> Floats:
+    """So that `atol` bounds the error in each species' concentration, and in its amount if it means that."""
+    if network not in _size_tapes:
+        held = list(map(network.definition.placements.get, network.species))
+        texts = [to_text(each.size) if each and each.holds_amount else "1" for each in held]
+        _size_tapes[network] = network.output_tape(texts), [not each or each.means_amount for each in held]
+    tape, means_amount = _size_tapes[network]
+    sizes = tape(values.initial.copy(), values.parameters.copy(), time)
+    return np.where((sizes > 0) & (sizes < np.where(means_amount, 1, np.inf)), sizes, 1.0)
 
 
 def _checked_atol(atol: ArrayLike, n_species: int) -> Floats:

@@ -12,6 +12,10 @@ from crnfast._runtime._cpu cimport chosen_isa
 
 cdef extern from "operations.h" nogil:
     enum: CRN_N_OPERATIONS
+    void crn_tape_run(
+        const crn_tape* tape, long first, const double* species, const double* parameters, double time,
+        double* registers
+    )
     const char** crn_operation_names
     const int* crn_operation_arities
 
@@ -126,8 +130,7 @@ cdef class Tape:
         self, const double* species, const double* parameters, double time, double* scratch, double* out
     ) noexcept nogil:
         cdef Py_ssize_t i
-        for i in range(self.code.n_invariant if parameters == NULL else 0, self.code.n_instructions):
-            scratch[i] = crn_tape_value(&self.code, i, species, parameters, time, scratch)
+        crn_tape_run(&self.code, self.code.n_invariant if parameters == NULL else 0, species, parameters, time, scratch)
         for i in range(self.n_outputs):
             out[i] = scratch[self.outputs[i]]
 

@@ -70,19 +70,19 @@ class Scope:
 
     def output_tape(self, expressions: Sequence[str], amounts: bool | None = None) -> Tape:
         """For users' texts, in which a species is what `Placement.reading` says and a reaction its flux."""
-        trees, reads = [], []
-        for text in expressions:
-            place = ""
+        trees, reads = {}, []
+        for text in dict.fromkeys(expressions):
             if text in self._known or text in self._reactions:
-                tree = self._reading(text, amounts)
+                place, trees[text] = "", self._reading(text, amounts)
             else:
-                tree = parse(text)
-                place = "" if tree == Name(text) else repr(text)
-                tree = substitute(tree, {name: self._reading(name, amounts) for name in names_in(tree)})
-            trees.append(tree)
-            reads += self._output_reads(tree, partial(str, place))
+                written = parse(text)
+                place = "" if written == Name(text) else repr(text)
+                trees[text] = substitute(
+                    written, {name: self._reading(name, amounts) for name in names_in(written)}
+                )
+            reads += self._output_reads(trees[text], partial(str, place))
         builder = self._builder(reads)
-        return builder.build(map(builder.emit, trees))
+        return builder.build([builder.emit(trees[text]) for text in expressions])
 
     def tape_of(self, tree: Expression) -> Tape:
         """For a tree of the definition."""

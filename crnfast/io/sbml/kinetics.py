@@ -1,7 +1,8 @@
 """Finds the two directions in a reversible law, and mass action in a law. Neither changes its value."""
 
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from crnfast.expr import Call, Chain, Expression, Name, Number, chain
@@ -20,6 +21,15 @@ class Product(NamedTuple):
     rate: Expression
     species: dict[str, int]
     rest: Factors
+
+
+class Difference(NamedTuple):
+    """A law as `(forward - reverse) * common`."""
+
+    forward: Factors
+    reverse: Factors
+    common: Factors
+    is_in_rule: bool
 
 
 def factors_of(tree: Expression, power: int = 1) -> Factors:
@@ -55,81 +65,86 @@ def terms_of(tree: Expression, sign: int = 1) -> Iterator[tuple[Expression, int]
         return
     factors = []
     for factor, power in factors_of(tree):
-        if type(factor) is Call and factor.operation == "negate":
-            factor, sign = factor.operands[0], -sign
-        elif type(factor) is Number and factor.value < 0:
-            factor, sign = Number(-factor.value), -sign
+        factor, own = _unsigned(factor)
+        sign *= own
         factors.append((factor, power))
     yield product_of(factors), sign
 
 
+def _unsigned(tree: Expression) -> tuple[Expression, int]:
+    if type(tree) is Call and tree.operation == "negate":
+        return tree.operands[0], -1
+    if type(tree) is Number and tree.value < 0:
+        return Number(-tree.value), -1
+    return tree, 1
+
+
 class Kinetics:
-    def __init__(self, symbols: Symbols, safe: Container[str]) -> None:
+    def __init__(self, symbols: Symbols, species: Container[str], safe: Container[str]) -> None:
         """No event can make one of the `safe` parameters negative."""
         self._symbols, self._safe = symbols, safe
+        # A rule for a species gives an amount, and never a net rate.
+        self._formulas = {name: tree for name, tree in symbols.rules.items() if name not in species}
         self._is_usable: dict[Expression, bool] = {}
 
-    def directions(self, factors: Factors, depth: int = 0) -> tuple[Factors, Factors] | None:
-        """The two parts of a law that is a difference, or has just one difference among its factors."""
-        found = [
-            (i, parts)
-            for i, (factor, power) in enumerate(factors)
-            if power > 0 and (parts := self._parts(factor, depth))
-        ]
-        if len(found) != 1:
-            return None
-        [(i, (forward, reverse))] = found
-        return factors[:i] + forward + factors[i + 1 :], factors[:i] + reverse + factors[i + 1 :]
+    def differences(self, factors: Factors, depth: int = 0) -> Iterator[Difference]:
+        """Each way to read a product as a difference, by one of its factors."""
+        symbols, sign, plain = self._symbols, 1, list[tuple[Expression, int]]()
+        for factor, power in factors:
+            for signed, own_power in factors_of(factor, power):
+                unsigned, own_sign = _unsigned(signed)
+                sign *= own_sign
+                plain += factors_of(unsigned, own_power)
+        for i, (factor, power) in enumerate(plain):
+            found: Iterable[Difference] = ()
+            if power < 0 or symbols.is_constant(factor):
+                continue
+            if type(factor) is Chain and factor.operations[0] in ("add", "subtract"):
+                found = self._of_sum(factor, depth)
+            elif type(factor) is Name and factor.name in self._formulas and depth < DEEPEST_RULE:
+                inner = self.differences([(self._formulas[factor.name], 1)], depth + 1)
+                found = [each._replace(is_in_rule=True) for each in islice(inner, 1)]
+            for each in found:
+                forward, reverse = each[:2][::sign]
+                yield Difference(forward, reverse, plain[:i] + plain[i + 1 :] + each.common, each.is_in_rule)
 
-    def _parts(self, tree: Expression, depth: int) -> tuple[Factors, Factors] | None:
-        symbols = self._symbols
-        if type(tree) is Name:
-            if tree.name in symbols.rules and tree.name in symbols.varying and depth < DEEPEST_RULE:
-                return self.directions(factors_of(symbols.rules[tree.name]), depth + 1)
-            return None
-        if (
-            type(tree) is not Chain
-            or tree.operations[0] not in ("add", "subtract")
-            or symbols.is_constant(tree)
-        ):
-            return None
-        sides: dict[int, list[Expression]] = {1: [], -1: []}
-        for term, sign in terms_of(tree):
-            if parts := self.directions(factors_of(term), depth + 1):
-                sides[sign].append(product_of(parts[0]))
-                sides[-sign].append(product_of(parts[1]))
-            else:
-                sides[sign].append(term)
-        if not (sides[1] and sides[-1]):
-            return None
-        return factors_of(chain("add", *sides[1])), factors_of(chain("add", *sides[-1]))
+    def _of_sum(self, tree: Expression, depth: int) -> Iterator[Difference]:
+        terms = list(terms_of(tree))
+        sides = {sign: [term for term, own in terms if own == sign] for sign in (1, -1)}
+        is_in_rule = False
+        if not sides[-1]:  # It may be a sum of differences.
+            sides[1] = []
+            for term, _ in terms:
+                if inner := next(self.differences([(term, 1)], depth + 1), None):
+                    is_in_rule |= inner.is_in_rule
+                    sides[-1].append(product_of(inner.reverse + inner.common))
+                sides[1].append(product_of(inner.forward + inner.common) if inner else term)
+        if sides[1] and sides[-1]:
+            forward, reverse = (factors_of(chain("add", *side)) for side in sides.values())
+            yield Difference(forward, reverse, [], is_in_rule)
 
     def subtracts(self, tree: Expression) -> bool:
-        """Whether something that varies is subtracted in a law, denominators and conditions aside."""
-        symbols, nodes, seen = self._symbols, [tree], set()
+        """Whether a law may change sign with the state, going by its form."""
+        nodes, seen = [tree], set()
         for node in nodes:
+            if isinstance(node, Number) or self._symbols.is_constant(node):
+                continue
             if isinstance(node, Name):
-                if node.name in symbols.rules and node.name not in seen:
+                if node.name in self._formulas and node.name not in seen:
                     seen.add(node.name)
-                    nodes.append(symbols.rules[node.name])
+                    nodes.append(self._formulas[node.name])
             elif isinstance(node, Call):
-                if node.operation == "negate" and not symbols.is_constant(node):
+                if node.operation in ("ln", "log2", "log10"):
                     return True
-                if node.operation in ("ln", "log2", "log10") and not symbols.is_constant(node):
+                if node.operation in ("if", "negate", "tanh", "sinh"):
+                    nodes += node.operands[-2:]
+            elif node.operations[0] in ("add", "subtract"):
+                terms, signs = zip(*terms_of(node), strict=True)
+                if -1 in signs:
                     return True
-                nodes += (
-                    node.operands[1:]
-                    if node.operation == "if"
-                    else node.operands * (node.operation in ("tanh", "sinh"))
-                )
-            elif isinstance(node, Chain) and node.operations[0] in ("add", "subtract"):
-                terms = list(terms_of(node))
-                if any(sign < 0 for _, sign in terms) and not symbols.is_constant(node):
-                    return True
-                nodes += [term for term, _ in terms]
-            elif isinstance(node, Chain):
-                pairs = zip(("multiply", *node.operations), node.operands, strict=True)
-                nodes += [operand for operation, operand in pairs if operation not in ("divide", "max")]
+                nodes += terms
+            elif node.operations[0] in ("multiply", "divide"):
+                nodes += [factor for factor, power in factors_of(node) if power > 0]
         return False
 
     def product(self, factors: Factors) -> Product:

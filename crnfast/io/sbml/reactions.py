@@ -18,7 +18,7 @@ class Reactions:
     def __init__(self, contents: Contents, symbols: Symbols, pins: bool) -> None:
         """If it `pins`, a stoichiometry that is a constant expression is taken at its value."""
         self._contents, self._symbols, self._pins = contents, symbols, pins
-        self._kinetics = Kinetics(symbols, safe_parameters(contents, symbols))
+        self._kinetics = Kinetics(symbols, contents.species, safe_parameters(contents, symbols))
         self._taken = {*contents.values, *contents.rules, *(each.name for each in contents.reactions)}
         self.fixed = {
             name
@@ -100,22 +100,22 @@ class Reactions:
         """A difference is a net rate if its second part follows the products, and not the reactants."""
         if all(type(factor) is Name and factor.name not in self._symbols.rules for factor, _ in factors):
             return None
-        parts = self._kinetics.directions(factors)
-        if parts is None and not reaction.is_reversible:
-            return None
-        net = {
-            name: products.get(name, 0) - reactants.get(name, 0)
-            for name in (reactants | products).keys() - self.fixed
-        }
-        taken, made = ({name for name in net if sign * net[name] > 0} for sign in (-1, 1))
-        if parts is not None and sum(products.values()) <= MAX_ORDER:
-            forward, reverse = map(_proportional_to, parts)
-            if reaction.is_reversible:
-                is_net = not made or not made.isdisjoint(self._symbols.sources_of(product_of(parts[1])))
-            else:
-                is_net = bool(taken & forward and made & reverse)
-            if is_net and not taken & reverse:
-                return parts
+        net = {name: products.get(name, 0) - reactants.get(name, 0) for name in reactants | products}
+        taken, made = ({name for name in net if sign * net[name] > 0} - self.fixed for sign in (-1, 1))
+        found = []
+        for each in self._kinetics.differences(factors) if sum(products.values()) <= MAX_ORDER else ():
+            forward, reverse = each.forward + each.common, each.reverse + each.common
+            if taken & _proportional_to(reverse):
+                continue
+            if taken & _proportional_to(forward) and made & _proportional_to(reverse):
+                return forward, reverse
+            follows = self._symbols.sources_of(product_of(each.reverse))
+            # A rule such as `total - X` may be an amount.
+            is_plain = not each.is_in_rule or taken & self._symbols.sources_of(product_of(each.forward))
+            if reaction.is_reversible and is_plain and (made & follows or not made):
+                found.append((forward, reverse))
+        if len(found) == 1:
+            return found[0]
         if (
             reaction.is_reversible
             and not self.not_stochastic
