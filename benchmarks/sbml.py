@@ -75,8 +75,8 @@ def biomodels(folder: Path, step: int = 1) -> None:
     table.heading(
         "BioModels",
         f"Milliseconds to load an SBML file and integrate it after imports (cold), and to integrate it again "
-        f"(warm), with rtol = {RTOL:g}, atol = {ATOL:g} and {N_POINTS} samples. Cold is the first call for that "
-        "file. The speed-ups are over the faster peer. crnfast's and roadrunner's end states are checked.",
+        f"(warm), with rtol = {RTOL:g}, atol = {ATOL:g} and {N_POINTS} samples. Cold is a first call. "
+        "The speed-ups are over the faster peer. The end states of crnfast and roadrunner are checked.",
     )
     tools = {"crnfast": load_crnfast, "roadrunner": load_roadrunner, "bngsim": load_bngsim}
     table.columns("model", *(f"{kind} {name}" for kind in ("cold", "warm") for name in (*tools, "speed-up")))

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import libsbml
+import numpy as np
 
 from crnfast._runtime.files import file_errors
 from crnfast.errors import ModelError, UnsupportedError
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
+DEEPEST_XML = 2000
 _DECLARED = re.compile(r"\A(\s*)<\?xml[^>]*>")
 _REMARK = re.compile(
     r"<(!--|(?:annotation|notes|layout:listOfLayouts)(?=[\s>])(?![^>]*/>|[^>]*>\s*<crnfast:))"
@@ -59,10 +61,22 @@ def _parsed(text: str, path: Path, has_lines: bool = True) -> Any:
     if (position := bare.find("<!DOCTYPE")) >= 0 and "<!ENTITY" in text:
         line = bare.count("\n", 0, position) + 1
         raise UnsupportedError(f"{path}, line {line}: XML entities are not read; write out their text")
+    if bare.count("<") > 2 * DEEPEST_XML:
+        _check_depth(bare, path)
     sbml = libsbml.readSBMLFromString(bare)
     _refuse_packages(sbml, bare, path)
     _raise_first_error(sbml, path, has_lines, "is not valid SBML")
     return sbml
+
+
+def _check_depth(text: str, path: Path) -> None:
+    """libSBML recurses, and would overflow the stack."""
+    codes = np.frombuffer(text.encode(), np.uint8)
+    opens, slashes = codes[:-1] == ord("<"), codes == ord("/")
+    steps = opens.astype(np.int8) - 2 * (opens & slashes[1:]).astype(np.int8)
+    steps -= slashes[:-1] & (codes[1:] == ord(">"))
+    if steps[steps != 0].cumsum().max(initial=0) > DEEPEST_XML:
+        raise ModelError(f"{path}: its elements are nested more than {DEEPEST_XML:,} deep")
 
 
 def _without_remarks(text: str) -> str:
