@@ -83,8 +83,9 @@ def integrate(
     if absolute is not None and network.definition.placements:
         units = _amounts_per_unit(network, values, t_start)
         # Models in moles per litre would be lost in a tolerance that suits most others.
-        if not absolute.ndim and (largest := abs(values.initial / units).max(initial=0)):
-            absolute = np.minimum(absolute, rtol * largest)
+        present = np.sort(abs(values.initial / units)[values.initial != 0])
+        if not absolute.ndim and len(present):
+            absolute = absolute * min(present[len(present) // 2], 1)
         absolute = np.maximum(absolute * units, LEAST_ATOL)
     columns = outputs_of(network, outputs, amounts)
     _, t_end, grid, *_ = checked_span(
