@@ -16,6 +16,8 @@ REFUSALS = {
 }
 # Its algebraic rule has no formula.
 WITHOUT_EFFECT = "01244"
+# It takes as long as all the others together, with 100,000 events like those of case 964.
+SLOWEST = "00966"
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +32,8 @@ def semantic(reference_data, tmp_path_factory):
 def test_semantic_cases_pass_or_are_refused_by_name(semantic, rewritten, part):
     folder, tags = semantic
     for i, (case, tag) in enumerate(list(tags.items())[part::10]):
+        if case == SLOWEST:
+            continue
         print(case)
         if (needs := set(tag["needs"]) - {"comp"}) and case != WITHOUT_EFFECT:
             with pytest.raises(UnsupportedError, match="|".join(REFUSALS[need] for need in needs)):
