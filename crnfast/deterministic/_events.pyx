@@ -70,7 +70,9 @@ cdef class Events:
             rhythm.last_time, rhythm.gap = time, gap
         # An event that sets constants has a limit there, from which the run goes on with its trigger true.
         return self.n_instants >= MOST_INSTANTS or (
-            rhythm.reads_state and rhythm.n_shorter >= SHORTER_GAPS and rhythm.gap * <double> SHRINKAGE < rhythm.first_gap
+            rhythm.reads_state
+            and rhythm.n_shorter >= SHORTER_GAPS
+            and rhythm.gap * <double> SHRINKAGE < rhythm.first_gap
         )
 
     cdef double next_stop(self, double time) noexcept nogil:

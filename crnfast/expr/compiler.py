@@ -34,6 +34,14 @@ class TapeBuilder:
         self._term_species: list[int] = []
         self._term_weights: list[float] = []
 
+    def copy(self) -> "TapeBuilder":
+        """One that can grow by itself."""
+        twin = TapeBuilder(self._species, self._parameters)
+        twin._registers, twin._known = self._registers.copy(), self._known.copy()
+        twin.instructions, twin.constants = self.instructions.copy(), self.constants.copy()
+        twin._term_species, twin._term_weights = self._term_species.copy(), self._term_weights.copy()
+        return twin
+
     def bind(self, name: str, register: int) -> None:
         """From now on, `name` stands for this register."""
         self._registers[name] = register

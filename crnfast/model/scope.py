@@ -102,6 +102,11 @@ class Scope:
         return {name: i for i, name in enumerate(self._definition.reaction_names())}
 
     def law_builder(self) -> tuple[TapeBuilder, list[int]]:
+        builder, registers = self._laws
+        return builder.copy(), registers.copy()
+
+    @cached_property
+    def _laws(self) -> tuple[TapeBuilder, list[int]]:
         builder = self._builder(self._read_by_laws)
         return builder, [builder.emit(law.expression) for law in self._definition.laws]
 
