@@ -30,6 +30,9 @@ RTOL, RTOL_IF_HUGE = 1e-10, 1e-7
 ATOL = 1e-5  # Times the relative tolerance and a species' initial amount, or the least that is not zero.
 LEAST_ATOL = 1e-140  # The integrator squares amounts over their tolerances.
 N_SAMPLES = 128
+# Over this many times the fastest time scale, rounding error in fast reactions keeps the steps short, until the
+# tolerances have been made ten times looser a few times.
+NOISY_SPAN, MOST_LOOSENINGS = 1e8, 5
 FEWEST_STEPS, MOST_STEPS, MOST_WORK = 20_000, 400_000, 3e8
 # Amounts and times this many times the first ones are taken for infinite.
 ENDLESS = 1e60
@@ -69,7 +72,7 @@ class Settling:
         self._newton.ended = ended
         step_work = system.evaluation_work + system.factor_work / 20
         self._most_steps = int(np.clip(MOST_WORK / step_work, FEWEST_STEPS, MOST_STEPS))
-        self._n_steps = self._n_still = self._n_lasting = 0
+        self._n_steps = self._n_still = self._n_lasting = self._n_loosened = 0
         self._waited, self._amplitude = 0.0, np.inf
         self.reason = ""
 
@@ -121,6 +124,7 @@ class Settling:
                 break
             self._peak = np.maximum(self._peak, abs(samples).max(0))
             self.state = np.where(self._is_negative(samples[-1]), samples[-1], np.maximum(samples[-1], 0))
+            self._restore_totals()
             if self._history is not None:
                 self._history.append(self.residual)
             if self._peak.max() > ENDLESS * max(self._scale, 1):
@@ -133,6 +137,8 @@ class Settling:
                 outcome = self._judge_motion(samples) if n_steps >= BUSY_STEPS else None
             if outcome is not None:
                 return outcome
+            if n_steps > BUSY_STEPS / 2 and self._span * self._fastest_rate(self.state) > NOISY_SPAN:
+                self._loosen()
             self._span = self._longest_span
         if self._is_negative(self.state).any():
             return NEGATIVE
@@ -155,6 +161,22 @@ class Settling:
             if "cannot go on" not in (failure or ""):
                 break
         return samples, n_steps, failure
+
+    def _restore_totals(self) -> None:
+        """Long steps over fast reactions let rounding error into the totals."""
+        laws, x = self._network.conservation_laws, self.state
+        lack = laws @ (self._values.initial - x)
+        if (abs(lack) > 1e-12 * (abs(laws) @ abs(x))).any():
+            # Only the common species make up for it, since the error may be all that there is of a rare one.
+            shares = np.linalg.lstsq(laws * x, lack, rcond=1e-4)[0]
+            if abs(shares).max() < QUIET:
+                self.state = x + x * shares
+
+    def _loosen(self) -> None:
+        if self._n_loosened < MOST_LOOSENINGS and not self._is_huge:
+            self._n_loosened += 1
+            self._rtol = min(10 * self._rtol, RTOL_IF_HUGE)
+            self._atol *= 10  # In place, since `fading` shares it.
 
     def _judge_rest(self, samples: Floats) -> int | None:
         is_still = (np.ptp(samples, axis=0) <= STILL * (self._rtol * abs(self.state) + self._atol)).all()
