@@ -165,6 +165,19 @@ def test_fast_reactions_do_not_hide_a_slow_one_in_a_continuum(slow, require_stab
     assert not s.converged or ("B -> 0" in slow and s["A"] < 1e-9)
 
 
+def test_a_closed_network_that_creeps_for_ever_does_not_diverge():
+    reactions = {
+        "2 C -> 2 B": 0.007,
+        "B -> D": 58,
+        "B -> C": 0.009,
+        "C + A <-> E": (17, 5),
+        "A + E -> C + D": 230,
+    }
+    initial = {"A": 0.4, "B": 2.5, "D": 3, "E": 7}
+    s = cf.steady_state(mass_action(reactions, initial=initial))
+    assert s.status == "iteration_limit" or s["D"] == pytest.approx(16.4, rel=0.05)
+
+
 def test_slow_reactions_in_a_continuum_run_their_course():
     model = mass_action({"A <-> B": (1, 1), "B -> C": 1e-8, "A -> D": 3e-8}, initial={"A": 4})
     np.testing.assert_allclose(cf.steady_state(model).state, [0, 0, 1, 3], rtol=1e-6, atol=1e-10)

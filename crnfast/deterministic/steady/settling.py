@@ -26,13 +26,15 @@ from crnfast.model.definition import Floats
 from crnfast.model.kinetics import owners
 from crnfast.model.values import Values
 
-RTOL, RTOL_IF_HUGE = 1e-10, 1e-7
+RTOL, RTOL_IF_HUGE, LOOSEST_RTOL = 1e-10, 1e-7, 1e-6
 ATOL = 1e-5  # Times the relative tolerance and a species' initial amount, or the least that is not zero.
 LEAST_ATOL = 1e-140  # The integrator squares amounts over their tolerances.
 N_SAMPLES = 128
-# Over this many times the fastest time scale, rounding error in fast reactions keeps the steps short, until the
-# tolerances have been made ten times looser a few times.
+# Over this many times the fastest time scale, rounding error in fast reactions keeps the steps short, until
+# the tolerances have been made ten times looser a few times.
 NOISY_SPAN, MOST_LOOSENINGS = 1e8, 5
+MOST_DRIFT = 1e-4  # Of a total, in one window.
+SWAMPED = "the amounts were still creeping when rounding error in faster reactions swamped them"
 FEWEST_STEPS, MOST_STEPS, MOST_WORK = 20_000, 400_000, 3e8
 # Amounts and times this many times the first ones are taken for infinite.
 ENDLESS = 1e60
@@ -114,6 +116,9 @@ class Settling:
                 rare = self._network.species[self.fading.regrown.argmax()]
                 self.reason = f"{rare} gets too rare to be followed, and can then multiply again"
                 return FAILED
+            if failure and (self._n_loosened or self._is_bounded()):
+                self.reason = SWAMPED
+                return UNSETTLED
             if failure:
                 # The clock is restarted for precision, but a message needs the true time.
                 self.reason = self._advance(time)[2] or failure
@@ -124,7 +129,9 @@ class Settling:
                 break
             self._peak = np.maximum(self._peak, abs(samples).max(0))
             self.state = np.where(self._is_negative(samples[-1]), samples[-1], np.maximum(samples[-1], 0))
-            self._restore_totals()
+            if not self._restore_totals():
+                self.reason = SWAMPED
+                return UNSETTLED
             if self._history is not None:
                 self._history.append(self.residual)
             if self._peak.max() > ENDLESS * max(self._scale, 1):
@@ -162,20 +169,27 @@ class Settling:
                 break
         return samples, n_steps, failure
 
-    def _restore_totals(self) -> None:
-        """Long steps over fast reactions let rounding error into the totals."""
+    def _restore_totals(self) -> bool:
+        """Long steps over fast reactions let rounding error into the totals. False if it is too much."""
         laws, x = self._network.conservation_laws, self.state
-        lack = laws @ (self._values.initial - x)
-        if (abs(lack) > 1e-12 * (abs(laws) @ abs(x))).any():
-            # Only the common species make up for it, since the error may be all that there is of a rare one.
-            shares = np.linalg.lstsq(laws * x, lack, rcond=1e-4)[0]
-            if abs(shares).max() < QUIET:
-                self.state = x + x * shares
+        sizes = abs(laws) @ (self._peak + self._atol)
+        lack = laws @ (self._values.initial - x) / sizes
+        if (drift := abs(lack).max(initial=0)) > 1e-12:
+            # Damping leaves it to the common species, since the error may be all that there is of a rare one.
+            parts = laws * x / sizes[:, None]
+            self.state = x + x * (np.linalg.solve(parts @ parts.T + 1e-6 * np.eye(len(laws)), lack) @ parts)
+        return bool(drift <= MOST_DRIFT)
+
+    def _is_bounded(self) -> bool:
+        """Whether mass action and conservation bound every amount, so that none can blow up."""
+        laws = self._network.conservation_laws
+        is_closed = laws[(laws >= 0).all(1)].any(0).all() and self._values.initial.min() >= 0
+        return bool(is_closed) and not self._network.definition.laws
 
     def _loosen(self) -> None:
         if self._n_loosened < MOST_LOOSENINGS and not self._is_huge:
             self._n_loosened += 1
-            self._rtol = min(10 * self._rtol, RTOL_IF_HUGE)
+            self._rtol = min(10 * self._rtol, LOOSEST_RTOL)
             self._atol *= 10  # In place, since `fading` shares it.
 
     def _judge_rest(self, samples: Floats) -> int | None:

@@ -53,8 +53,8 @@ class Sharpness:
     def of(self, parameters: Floats) -> NDArray[np.bool_]:
         """Whether a law is sharp under each row of parameters."""
         exponents = self._exponents.each(np.empty(0), np.ascontiguousarray(np.atleast_2d(parameters)))
-        is_sharp: NDArray[np.bool_] = self._is_sharp | (abs(exponents) > GENTLE_EXPONENT).any(1)
-        return is_sharp
+        is_sharp: NDArray[np.bool_] = abs(exponents).max(1, initial=0) > GENTLE_EXPONENT
+        return is_sharp | self._is_sharp
 
 
 def _traits_of_load(builder: TapeBuilder, register: int) -> int:
