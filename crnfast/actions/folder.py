@@ -55,6 +55,6 @@ class Folder:
         path = self.place(name)
         with file_errors("write", path):
             path.parent.mkdir(parents=True, exist_ok=True)
-        check_destination(path, self._model_file)
+            check_destination(path, self._model_file)
         self.written[path] = headings
         return path

@@ -233,6 +233,8 @@ class _Runner:
         if method == "ssa":
             course = simulated(state, options, times, [*species, *names], self.streams(options))
         else:
+            for name in sorted(options.given.keys() & {"max_sim_steps", "output_step_interval"}):
+                self.warn(f"{name} counts the steps of BioNetGen's own ODE solver, so it has no effect")
             course = integrated(state, options, times, [*species, *names])
         amounts, values = np.hsplit(course.rows, [len(species)])
         kept = slice(None) if options.flag("print_CDAT", True) else [0, -1]

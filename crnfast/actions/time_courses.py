@@ -8,7 +8,7 @@ import numpy as np
 from crnfast._runtime.memory import require_memory
 from crnfast.actions.options import Options
 from crnfast.actions.state import State
-from crnfast.errors import ModelError, UnsupportedError
+from crnfast.errors import ModelError
 from crnfast.expr import to_text
 from crnfast.model.definition import Floats
 
@@ -42,14 +42,12 @@ def sample_times(state: State, options: Options, n_columns: int) -> Floats:
 
 
 def integrated(state: State, options: Options, times: Floats, outputs: list[str]) -> Course:
-    from crnfast.deterministic.integration import integrate
+    from crnfast.deterministic.integration import LEAST_RTOL, integrate
 
-    for name in "max_sim_steps", "output_step_interval":
-        if name in options:
-            raise UnsupportedError(f"{name} counts the steps of BioNetGen's own ODE solver; leave it out")
     network, overrides = state.network(), state.overrides()
     n = len(network.species)
     rtol = options.number("rtol", DEFAULT_TOLERANCE)
+    rtol = max(rtol, LEAST_RTOL) if rtol > 0 else rtol  # The files hold fewer digits than that.
     atol = options.number("atol") if "atol" in options else None
 
     def solve(amounts: Floats, times: Floats) -> Floats:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from crnfast.errors import UnsupportedError
+from crnfast.errors import ModelError, UnsupportedError
 from crnfast.expr import Chain, Expression, Name, Number, chain, names_in
 from crnfast.model import Network
 from crnfast.model.definition import Definition, Floats, Numbering, Source, Terms
+from crnfast.rules.cancellation import forgiving_rounding
 from crnfast.rules.compiled import CompiledRules
 from crnfast.rules.definition import REACTANT_COUNTS
 from crnfast.rules.generation import Expansion
@@ -43,7 +44,12 @@ def assemble(
         truncated=expansion.truncated,
         stands_for_rules=stands_for_rules,
     )
-    return _scaled(compiled, with_rates(network, compiled, expansion, discrete))
+    network = with_rates(network, compiled, expansion, discrete)
+    try:
+        return _scaled(compiled, network)
+    except ModelError:
+        rates = forgiving_rounding(network.rates, d.parameters, seed_network(compiled).parameters)
+    return _scaled(compiled, network._replace(rates=rates))
 
 
 def _without_reactions(compiled: CompiledRules, species: tuple[str, ...]) -> Definition:

@@ -33,6 +33,7 @@ def run(bngl, tmp_path):
     ("actions", "left"),
     [
         (ODE, 100 / math.e),
+        ("simulate_ode({t_end=>1,rtol=>1e-16})", 100 / math.e),
         ('simulate_ode({t_end=>"2*k", n_output_steps=>4})', 100 / math.e**2),
         (f'setParameter("k", 3);{ODE}', 100 / math.e**3),
         (f'setParameter("twice", "A0/10*k");setParameter("A0", 20);{ODE}', 20 / math.e),
@@ -118,6 +119,7 @@ def test_scans(run):
         ('setParameter("k","twice")', "through itself"),
         ('setConcentration("A(x)",1)', "must list all its sites"),
         ('resetConcentrations("a")', "no concentrations were saved"),
+        pytest.param(f'writeNetwork({{prefix=>"{"x" * 300}"}})', "too long", id="long name"),
         ('readFile({file=>"a.net"})', "not supported"),
     ],
 )
@@ -130,6 +132,11 @@ def test_what_is_left_out_gets_a_warning(run):
     with pytest.warns(ModelWarning) as caught:
         run("writeXML();simulate_ode({t_end=>1,nsteps=>5})")
     assert ["writeXML" in str(caught[0].message), "nsteps" in str(caught[1].message)] == [True, True]
+
+
+def test_a_cap_on_steps_does_not_stop_an_ode(run):
+    with pytest.warns(ModelWarning, match="max_sim_steps .* no effect"):
+        assert run("simulate_ode({t_end=>1,max_sim_steps=>1e6})")("m.gdat")["time"][-1] == 1
 
 
 def test_sbml_has_the_current_values(run, tmp_path):

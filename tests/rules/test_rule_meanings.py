@@ -309,3 +309,19 @@ def test_a_rule_model_is_an_immutable_value(example):
     assert "3 molecule types, 3 seed species, 8 one-way rules" in repr(model)
     assert model.scaled(10).initial["L(r)"] == model.scaled(10).network().initial["L(r)"] == 6000
     assert model.network().values({"k_dock": 1}).rates.max() == 2 * 50
+
+
+def test_a_rate_that_only_rounding_makes_negative_is_zero(bngl, tmp_path):
+    def model(rate):
+        return bngl(parameters="a 0.3;rest a-0.1-0.2;big 1e20", seeds="A() 1", rules=f"A() -> 0 {rate}")
+
+    cancelled = model("big*rest/2")
+    assert [*reactions(cancelled).values()] == [0]
+    assert [*reactions(cancelled, a=0.5).values()] == pytest.approx([1e19])
+    cf.write_net(cancelled, tmp_path / "m.net")
+    assert cf.load(tmp_path / "m.net").values().rates.tolist() == [0]
+    with pytest.raises(ModelError, match="not negative"):
+        reactions(cancelled, a=0.29)
+    for rate in "-1e-30", "big*(-1e-30)", "rest-1e-9":
+        with pytest.raises(ModelError, match="not negative"):
+            reactions(model(rate))
