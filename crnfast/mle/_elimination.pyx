@@ -40,8 +40,11 @@ cdef struct Weight:
     bint in_sum
 
 
-def independent_rows(const int64_t[::1] start, const int64_t[::1] row, const double[::1] entry, Py_ssize_t n_rows):
-    """The first rows that span all of them, for whole numbers in compressed columns."""
+def independent_rows(
+    const int64_t[::1] start, const int64_t[::1] row, const double[::1] entry, Py_ssize_t n_rows, bint with_ones=False
+):
+    """The first rows that span all of them, for whole numbers in compressed columns and any last row of ones."""
+    n_rows += with_ones
     cdef Elimination elimination = Elimination(n_rows)
     cdef Py_ssize_t j, k, count = 0
     with nogil:
@@ -50,6 +53,8 @@ def independent_rows(const int64_t[::1] start, const int64_t[::1] row, const dou
                 break
             for k in range(start[j], start[j + 1]):
                 elimination.add_weight(row[k], <int64_t>entry[k] + (PRIME if entry[k] < 0 else 0))
+            if with_ones:
+                elimination.add_weight(n_rows - 1, 1)
             elimination.solve()
     kept = np.empty(elimination.rank, np.intp)
     cdef Py_ssize_t[::1] indices = kept

@@ -72,20 +72,21 @@ class Design:
     def rank(self) -> int:
         return len(self.independent_rows) if self._known_rank is None else self._known_rank
 
-    @cached_property
+    @property
     def independent_rows(self) -> NDArray[np.intp]:
-        return independent_rows(*self.columns)
+        rows = self._independent_with_ones
+        return rows if rows[-1] < self.n_rows else rows[:-1]
 
     def spans_ones(self) -> bool:
-        totals = self.matrix.sum(axis=0)
-        if self.largest * self.n_rows < 2**63 and totals[0] and (totals == totals[0]).all():
-            return True
-        ones = np.ones((1, self.n_cells), np.int64)
-        if self.is_sparse:
-            from scipy.sparse import vstack
+        if self.is_sparse and self.largest * self.n_rows < 2**63:
+            totals = self.matrix.sum(axis=0)  # A large design may be fitted with no elimination at all.
+            if totals[0] and (totals == totals[0]).all():
+                return True
+        return bool(self._independent_with_ones[-1] < self.n_rows)
 
-            return Design(vstack([self.matrix, ones], format="csc")).rank == self.rank
-        return Design(np.concatenate([self.matrix, ones])).rank == self.rank
+    @cached_property
+    def _independent_with_ones(self) -> NDArray[np.intp]:
+        return independent_rows(*self.columns, with_ones=True)
 
     @cached_property
     def columns(self) -> Columns:
