@@ -55,7 +55,7 @@ def _of_the_data(fit: ReactionFit, given: Given, solved: Solved) -> Iterator[str
             "a true reaction may be missing from them"
         )
     noise = 0 if covariances is None else np.median(np.trace(covariances, 0, 1, 2)) ** 0.5
-    if flats is None and noise > NOISY:
+    if noise > NOISY and (flats is None or flats.rank > 1):
         yield f"noise makes a median {noise:.0%} of a point's length, which blurs the cones' walls"
     if flats is not None:
         if flats.shares(solved.problem.ones)[0] < SURE:
