@@ -147,7 +147,7 @@ class Settling:
             if n_steps > BUSY_STEPS / 2 and self._span * self._fastest_rate(self.state) > NOISY_SPAN:
                 self._loosen()
             self._span = self._longest_span
-        if self._is_negative(self.state).any():
+        if self._is_negative(self.state).any() and not self._is_bounded():
             return NEGATIVE
         return self._judge_root(self.state, UNSETTLED)
 
