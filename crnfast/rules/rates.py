@@ -139,7 +139,10 @@ class _Rates:
         for i, species in enumerate(reactants):
             amount: Expression = Name(self.network.species[species])
             if self.discrete and (taken := reactants[:i].count(species)):
-                amount = chain("subtract", amount, Number(float(taken)))
+                # A scaled model's laws read amounts in its old units.
+                amount = chain(
+                    "subtract", amount, Number(taken / self.compiled.definition.molecules_per_unit)
+                )
             factors.append(Call("max", (amount, ZERO)))
         return ratio(factors, [])
 

@@ -88,6 +88,12 @@ def test_a_total_rate_is_exact_for_few_molecules(bngl):
     assert fired == pytest.approx(1 - 1 / math.e, abs=4 * math.sqrt(0.25 / 4000))
 
 
+def test_a_scaled_total_rate_pairs_molecules_rather_than_units(bngl):
+    model = bngl(seeds="A(b) 0.02", rules="A(b) + A(b) -> A(b!1).A(b!1) 0.01 TotalRate").scaled(100)
+    fired = cf.ensemble(model, runs=4000, t_end=1, seed=1).n_events.mean()
+    assert fired == pytest.approx(1 - 1 / math.e, abs=4 * math.sqrt(0.25 / 4000))
+
+
 def test_deleting_a_molecule(bngl):
     seeds = "A(b!1).B(a!1,c!2).C(b!2) 1"
     assert reactions(bngl(seeds=seeds, rules="A(b!1).B(a!1) -> A(b) 1")) == {}
