@@ -94,6 +94,8 @@ def test_assumed_values_are_announced(load):
 def test_bad_antimony(load):
     with pytest.raises(ModelError, match=r"model.ant, line 2: .*syntax"):
         load("A = 1\nA => B; k * * A")
+    with pytest.raises(ModelError, match=r"line 1: .*unknown character"):
+        load("é = 1")
     with pytest.raises(ModelError, match="too long"):
         load(
             "function f0(x) x * x end\n"

@@ -18,17 +18,23 @@ def sbml_from_antimony(text: str, path: Path) -> str:
     with _LIBRARY:
         try:
             antimony.addDirectory(str(path.resolve().parent))
-            if antimony.loadAntimonyString("\n".join([*text.splitlines(), ""])) < 0:
-                message = " ".join(antimony.getLastError().split())
+            if antimony.loadAntimonyString("\n".join([*text.replace("\xa0", " ").splitlines(), ""])) < 0:
+                message = _last_error()
                 start = re.match(r"Error in model string(, line \d+): *", message)
                 line, cause = (start[1], message[start.end() :]) if start else ("", message)
                 raise ModelError(f"{path}{line}: the file is not valid Antimony: {cause}")
             sbml: str | None = antimony.getSBMLString(antimony.getMainModuleName())
             if not sbml:
-                raise ModelError(
-                    f"{path}: Antimony cannot write the model as SBML: {antimony.getLastError()}"
-                )
+                raise ModelError(f"{path}: Antimony cannot write the model as SBML: {_last_error()}")
             return sbml
         finally:
             antimony.clearPreviousLoads()
             antimony.clearDirectories()
+
+
+def _last_error() -> str:
+    try:
+        message = antimony.getLastError()
+    except UnicodeDecodeError as error:  # It quotes one byte of a character that it does not know.
+        message = error.object.decode(errors="replace")
+    return " ".join(message.split())
