@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 from . import causal as causal
 from . import errors as errors
 from . import inference as inference

@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 (CONTRACT,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
-ROWS = {part.strip(" ()"): row for row, parts in enumerate(CONTRACT["layers"]) for part in parts.split("|")}
+ROWS = {part.strip(): row for row, parts in enumerate(CONTRACT["layers"]) for part in parts.split("|")}
 IMPORT = re.compile(r"^[ \t]*(?:from +(\S+) +)?c?import +(\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -62,3 +62,9 @@ def test_a_source_folder_that_is_not_built_says_what_to_do(tmp_path):
     )
     assert done.stderr.count("Traceback") == 1
     assert re.match(r"ImportError: .*another folder.*pip install -e \.", done.stderr.splitlines()[-1])
+
+
+def test_every_public_name_loads():
+    names = {}
+    exec("from crnfast import *", names)
+    assert {"simulate", "integrate", "steady_state", "RuleModel", "mle", "write_report"} < names.keys()
