@@ -24,7 +24,8 @@ def likely_candidates(estimate: Estimate, effects: Floats) -> NDArray[np.bool_]:
     """Column j of `effects` is what candidate j adds to the values of `estimate`."""
     from scipy.optimize import minimize
 
-    rows = ~estimate.coarse
+    # With many sources, the free fit is so loose that most experiments seem coarse.
+    rows = ~estimate.coarse | (estimate.coarse.mean() > 0.5)
     values, noise = estimate.values[rows], CAUTION * estimate.covariances[rows]
     scales = np.sqrt(np.median(values**2 + np.abs(np.diagonal(noise, 0, 1, 2)), axis=0))
     scales[scales == 0] = 1

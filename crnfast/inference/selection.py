@@ -71,7 +71,7 @@ class Selection:
 
     def run(self, bootstrap: int) -> None:
         self._fit_with_noise(self._bases, self._kept, 3)
-        if len(self._groups) > 1 and not self.estimate.coarse.all():
+        if len(self._groups) > 1:
             self._kept = self._first_guess()
         for _ in range(MOST_SWEEPS):
             if self._sweep(0):
