@@ -7,6 +7,9 @@ from crnfast.expr import Call, Chain, Expression, Name, Number, chain, names_in,
 from crnfast.model.definition import Definition, EventDefinition, Law, Placement
 from crnfast.model.scope import Scope
 
+# A function of this name is one molecule in the units in which laws read amounts.
+ONE_MOLECULE = "_one_molecule"
+
 
 def scale(definition: Definition, order: Iterable[str], molecules_per_unit: float) -> Definition:
     """Rates and amounts take the factor when they are evaluated, so only expressions of amounts change here.
@@ -47,9 +50,12 @@ def scale(definition: Definition, order: Iterable[str], molecules_per_unit: floa
             counts.add(name)
         else:
             observables[name] = in_old_units(observables[name])
+    functions = {name: in_old_units(tree) for name, tree in definition.functions.items()}
+    if ONE_MOLECULE in functions:
+        functions[ONE_MOLECULE] = chain("divide", functions[ONE_MOLECULE], Number(molecules_per_unit))
     return definition._replace(
         observables=observables,
-        functions={name: in_old_units(tree) for name, tree in definition.functions.items()},
+        functions=functions,
         laws=tuple(Law(in_old_units(law.expression), law.whole) for law in definition.laws),
         events=tuple(map(scaled_event, definition.events)),
         molecules_per_unit=definition.molecules_per_unit * molecules_per_unit,

@@ -1,11 +1,15 @@
 """The `Network` of an expansion."""
 
+from copy import copy
+from functools import partial
+
 import numpy as np
 
 from crnfast.errors import ModelError, UnsupportedError
 from crnfast.expr import Chain, Expression, Name, Number, chain, names_in
 from crnfast.model import Network
 from crnfast.model.definition import Definition, Floats, Numbering, Source, Terms
+from crnfast.model.scaling import ONE_MOLECULE
 from crnfast.rules.cancellation import forgiving_rounding
 from crnfast.rules.compiled import CompiledRules
 from crnfast.rules.definition import REACTANT_COUNTS
@@ -40,10 +44,14 @@ def assemble(
         naming=Numbering(
             np.arange(1, len(expansion.shape) + 1, dtype=np.int32), expansion.labels, expansion.label
         ),
-        source=Source(d.path, {**network.source.lines, **totals}, lines[expansion.variant]),
+        source=Source(d.path, {**network.source.lines, **totals, ONE_MOLECULE: 1}, lines[expansion.variant]),
         truncated=expansion.truncated,
         stands_for_rules=stands_for_rules,
     )
+    if not discrete and any(rule.total_rate and len(rule.reactants.patterns) > 1 for rule in d.rules):
+        form = with_rates(network, compiled, expansion, discrete=True)
+        if ONE_MOLECULE in form.functions:
+            network = network._replace(stochastic_form=partial(copy, form))
     network = with_rates(network, compiled, expansion, discrete)
     try:
         return _scaled(compiled, network)

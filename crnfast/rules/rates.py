@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from crnfast.expr import Call, Chain, Expression, Name, Number, chain
 from crnfast.model.definition import Definition, Law
+from crnfast.model.scaling import ONE_MOLECULE
 from crnfast.model.standard_laws import STANDARD_LAWS, standard_law
 from crnfast.rules.compiled import CompiledRules
 from crnfast.rules.definition import Rule
@@ -139,10 +140,8 @@ class _Rates:
         for i, species in enumerate(reactants):
             amount: Expression = Name(self.network.species[species])
             if self.discrete and (taken := reactants[:i].count(species)):
-                # A scaled model's laws read amounts in its old units.
-                amount = chain(
-                    "subtract", amount, Number(taken / self.compiled.definition.molecules_per_unit)
-                )
+                self.functions[ONE_MOLECULE] = ONE
+                amount = chain("subtract", amount, *[Name(ONE_MOLECULE)] * taken)
             factors.append(Call("max", (amount, ZERO)))
         return ratio(factors, [])
 

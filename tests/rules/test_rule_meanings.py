@@ -84,12 +84,15 @@ def test_a_plus_never_binds_within_a_complex(bngl):
 
 def test_a_total_rate_is_exact_for_few_molecules(bngl):
     model = bngl(seeds="A(b,s~0) 1;A(b,s~1) 1", rules="A(b) + A(b) -> A(b!1).A(b!1) 1 TotalRate")
-    fired = cf.ensemble(model, runs=4000, t_end=1, seed=1).n_events.mean()
-    assert fired == pytest.approx(1 - 1 / math.e, abs=4 * math.sqrt(0.25 / 4000))
+    for each in model, model.network():
+        fired = cf.ensemble(each, runs=4000, t_end=1, seed=1).n_events.mean()
+        assert fired == pytest.approx(1 - 1 / math.e, abs=4 * math.sqrt(0.25 / 4000))
 
 
-def test_a_scaled_total_rate_pairs_molecules_rather_than_units(bngl):
-    model = bngl(seeds="A(b) 0.02", rules="A(b) + A(b) -> A(b!1).A(b!1) 0.01 TotalRate").scaled(100)
+@pytest.mark.parametrize("expanded", [False, True])
+def test_a_scaled_total_rate_pairs_molecules_rather_than_units(bngl, expanded):
+    model = bngl(seeds="A(b) 0.02", rules="A(b) + A(b) -> A(b!1).A(b!1) 0.01 TotalRate")
+    model = pickle.loads(pickle.dumps((model.network() if expanded else model).scaled(100)))
     fired = cf.ensemble(model, runs=4000, t_end=1, seed=1).n_events.mean()
     assert fired == pytest.approx(1 - 1 / math.e, abs=4 * math.sqrt(0.25 / 4000))
 
