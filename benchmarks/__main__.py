@@ -21,7 +21,10 @@ SECTIONS = sorted(
     path.stem for path in Path(__file__).parent.glob("[!_]*.py") if "\ndef report(" in path.read_text()
 )
 DEFAULT_SECTIONS = [name for name in SECTIONS if not name.startswith("long_")]
-PACKAGES = ("numpy", "rebop", "bngsim", "libroadrunner", "bionetgen")
+PACKAGES = (
+    "numpy", "scipy", "rebop", "bngsim", "libroadrunner", "bionetgen", "python-copasi", "stumpy",
+    "statsmodels",
+)  # fmt: skip
 
 
 def main() -> None:

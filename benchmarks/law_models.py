@@ -29,6 +29,7 @@ class LawModel(NamedTuple):
         )
 
     def sbml(self) -> str:
+        """Written without crnfast, so that the peers are an independent check."""
         import libsbml
 
         document = libsbml.SBMLDocument(2, 4)
