@@ -69,6 +69,15 @@ def test_a_file_of_format_1_0_still_opens(trace, contents):
     assert contents(cf.read_trace(Path(__file__).parent / "data" / "format-1.0.arrow")) == contents(trace)
 
 
+def test_a_file_of_format_1_1_still_opens():
+    stored = cf.read_trace(Path(__file__).parent / "data" / "format-1.1.arrow")
+    assert [tuple(change) for change in stored.scheduled] == [
+        (0, 1, "dose", {"A": 2}, {"k": 1000}),
+        (3, 2, "wash", {"B": -3}, {}),
+    ]
+    assert stored.state_at([0.5, 1, 1.5, 3]).tolist() == [[1, 0], [3, 0], [0, 3], [0, 0]]
+
+
 def test_pyarrow_reads_it(path):
     table = pa.ipc.open_file(path).read_all()
     assert table.to_pydict() == {"event": EVENTS, "time": TIMES}
