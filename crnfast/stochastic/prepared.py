@@ -59,6 +59,9 @@ class Prepared:
             )
         return name
 
+    def check_change(self, run: Run, counts: NDArray[np.float64]) -> None:
+        """Raises unless the run can take these counts. A network's takes any."""
+
     def snapshot(self, earlier: Any) -> Any:
         """What new runs need besides its counts to start where `earlier` is. A network's need nothing."""
 

@@ -219,6 +219,7 @@ class Simulator(Stepper):
             key = seed, run, leg ^ (self._n_changes + 1) << 32
             counts = whole if state is None else prepared.counts(values, rounding, key)
             constants = prepared.constants(values, overrides, memory, self._rounding)
+            prepared.check_change(self._run, counts)
             self._n_changes += 1
             if not self._run.is_at(prepared.compiled, self.time, counts, constants):
                 self._run.change(self.time, counts, constants)

@@ -69,12 +69,12 @@ CLOSED_FORMS = {
     "no binding within": (OPEN_RINGS | {"rules": "P(a)+Q(a) -> P(a!1).Q(a!1) 100"}, 1),
     "ring closes": (OPEN_RINGS | {"rules": "P(a).Q(a) -> P(a!1).Q(a!1) 100"}, 0),
     "NFsim binds within": (
-        OPEN_RINGS | {"rules": "P(a)+Q(a) -> P(a!1).Q(a!1) 100", "actions": "simulate_nf({t_end=>1})"},
+        OPEN_RINGS
+        | {"rules": "P(a)+Q(a) -> P(a!1).Q(a!1) 100", "actions": "simulate_nf({t_end=>1,complex=>0})"},
         0,
     ),
-    "but not with -bscb": (
-        OPEN_RINGS
-        | {"rules": "P(a)+Q(a) -> P(a!1).Q(a!1) 100", "actions": 'simulate_nf({t_end=>1,param=>"-bscb"})'},
+    "but not as BioNetGen starts it": (
+        OPEN_RINGS | {"rules": "P(a)+Q(a) -> P(a!1).Q(a!1) 100", "actions": "simulate_nf({t_end=>1})"},
         1,
     ),
     "swap": (SWAP | {"rules": "P(a!1).L(r!1)+Q(a) -> P(a)+Q(a!1).L(r!1) 0.001"}, 500),

@@ -98,6 +98,45 @@ def test_setting_amounts_and_parameters(chains, monkeypatch):
         simulator.set(state={"All": 5})
 
 
+def test_a_refused_change_leaves_the_run_as_it_was(chains):
+    simulator = cf.Simulator(chains, max_molecules=250, **FREE)
+    simulator.advance(1.0)
+    twin, earlier = simulator.copy(), simulator.state
+    with pytest.raises(TooLargeError, match="max_molecules=250"):
+        simulator.set(state={"A(a,b,y~u)": earlier[0] + 51})
+    assert events_of(simulator, 2) == events_of(twin, 2)
+    with pytest.raises(ArgumentError, match="observable"):
+        simulator.set(state=earlier)
+    with pytest.raises(UnsupportedError, match="only stands for rules"):
+        cf.integrate(simulator.model, 1)
+
+
+def test_amounts_may_be_traded_at_the_limit(bngl):
+    model = bngl(seeds="A() 0;B() 9", rules="A() -> B() 1")
+    simulator = cf.Simulator(model, max_molecules=9, **FREE)
+    simulator.set(state={"A()": 9, "B()": 0})
+    assert simulator.complexes() == {"A()": 9}
+
+
+def test_auto_keeps_nfsims_saturation_of_totals(bngl):
+    model = bngl(
+        "simulate_nf({t_end=>1})",
+        parameters="k 10;K 1",
+        seeds="S(y~u,z~a) 500;S(y~u,z~b) 500;E() 10",
+        rules="S(y~u)+E() -> S(y~p)+E() MM(k,K)",
+    )
+    assert cf.simulate(model, 2, seed=1).n_events == pytest.approx(200, abs=60)
+
+
+def test_growth_from_a_fixed_species_ends_at_the_limit(bngl):
+    model = bngl(
+        seeds="$M(a,b) 1;N(b) 1",
+        rules="M(a,b)+N(b) -> M(a!1,b).N(b!1) 1;M(a,b)+M(a!+,b) -> M(a!1,b).M(a!+,b!1) 1",
+    )
+    with pytest.raises(TooLargeError, match="max_molecules=100"):
+        cf.simulate(model, max_events=5000, max_molecules=100, **FREE)
+
+
 def test_stop_when_ends_at_the_first_event_that_meets_it(chains):
     result = cf.simulate(chains, stop_when="Chains <= 150", **FREE)
     assert (result.status, result["Chains"][-1]) == ("stop_when", 150)
@@ -137,9 +176,9 @@ def test_auto_expands_only_small_networks_that_mean_the_same(bngl, chains):
     ("actions", "molecularity", "within"),
     [
         ("", "strict", False),
-        ("generate_network();simulate_nf({t_end=>1})", "nfsim", True),
-        ('simulate({method=>"nf",t_end=>1,param=>"-utl 3 -bscb"})', "nfsim", False),
-        ("simulate_nf({t_end=>1,complex=>1})", "nfsim", False),
+        ("generate_network();simulate_nf({t_end=>1,complex=>0})", "nfsim", True),
+        ('simulate({method=>"nf",t_end=>1,complex=>0,param=>"-utl 3 -bscb"})', "nfsim", False),
+        ("simulate_nf({t_end=>1})", "nfsim", False),
         ("simulate_ode({t_end=>1});simulate_nf({t_end=>1})", "strict", False),
     ],
 )

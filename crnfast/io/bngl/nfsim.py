@@ -14,6 +14,7 @@ SETTINGS = {"equil": "eq", "gml": "gml", "seed": "seed"}
 
 def flags_of(options: Mapping[str, Value]) -> dict[str, Value]:
     """NFsim's flags without their dashes, each with its value or "". Those of `param` have the last word."""
+    options = {"complex": 1.0, **options}  # BioNetGen's default.
     flags: dict[str, Value] = {
         flag: "" for name, flag in SWITCHES.items() if options.get(name, 0) not in (0, "0", "")
     }

@@ -10,6 +10,7 @@ class CompiledMixture(CompiledNetwork):
 
 class NetworkFree:
     origin: Any
+    n_molecules: int
     program: Program
     def failure(self, is_crowded: bool, time: float) -> Error: ...
     def complexes(self) -> dict[str, int]: ...

@@ -168,6 +168,7 @@ cdef class NetworkFree(Method):
                 self.census.count_seeds(self.seeded, wanted)
                 for k in range(self.census.surplus.size // 4):
                     self.firer.remove((<int32_t*>self.census.surplus.data)[k])
+        for i in range(self.census.n_seeds):
             for k in range(wanted[i] - self.seeded[i]):
                 self.matches.prober.work, self.progress.is_amid_change = 0, True
                 self.firer.add(self.census.seeds.graph(i), k > 0)
@@ -340,6 +341,10 @@ cdef class NetworkFree(Method):
             elif verdict != REJECTED:
                 raise self.program.failure(chosen[k], verdict == CROWDED, self.state.stream.epoch)
         return n_fired
+
+    @property
+    def n_molecules(self):
+        return self.mixture.stock.n_molecules
 
     def propensities(self):
         return np.array([self.channels.propensities[c] for c in range(self.channels.n)])

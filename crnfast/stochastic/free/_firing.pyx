@@ -59,7 +59,8 @@ cdef class Firer:
                 return REJECTED
         if channel.has_conditions:
             verdict = self._has_right_products(channel) and self._take_energies(channel, 1)
-        if molecule and verdict and self.mixture.stock.n_molecules - self._doomed.size // 4 > self.max_molecules:
+        # Refilling a fixed species adds molecules too, so every rule is checked.
+        if verdict and self.mixture.stock.n_molecules - self._doomed.size // 4 > self.max_molecules:
             verdict = CROWDED
         if verdict != ACCEPTED:
             self.undo(channel)

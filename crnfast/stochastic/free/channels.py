@@ -46,6 +46,7 @@ class Rules:
     def __init__(self, compiled: CompiledRules) -> None:
         self.compiled, d = compiled, compiled.definition
         self.program = program = RootedProgram(compiled.layout, compiled.compartments)
+        self.n_alike = [slot[3] for slot in compiled.layout.slots]
         self.observables = {
             name: counter_of(program, each, d.options) for name, each in d.observables.items()
         }
@@ -69,11 +70,23 @@ class Rules:
             self.rewrites[r], self.compiled.definition.rules[r].delete_molecules
         )
 
+    def takes_species(self, rule: Rule, rewrite: Rewrite) -> bool:
+        """Whether each reactant is one species, which it matches once."""
+        return not self.compiled.definition.compartments and all(
+            not (each.shape.is_wide or each.required or each.forbidden)
+            and pattern_symmetry(pattern) == 1
+            and self.contacts.is_species(Sketch([each.shape], self.n_alike))
+            for each, pattern in zip(rewrite.reactants, rule.reactants.patterns, strict=True)
+        )
+
     def depend_on_molecularity(self) -> bool:
         """Whether NFsim's meaning of some rule may differ from that in a network."""
         return any(
-            self.meeting(each) == Meeting.UNSHARED or self.strict_tests(r) != NO_TESTS
-            for r, each in enumerate(self.rewrites)
+            self.meeting(each) == Meeting.UNSHARED
+            or self.strict_tests(r) != NO_TESTS
+            # NFsim saturates the total of a pattern's matches, and a network each species.
+            or (rule.rate.law == "MM" and not self.takes_species(rule, each))
+            for r, (rule, each) in enumerate(zip(self.compiled.definition.rules, self.rewrites, strict=True))
         )
 
 
@@ -82,7 +95,7 @@ class Channels:
 
     def __init__(self, rules: Rules) -> None:
         self._rules, self._compiled, self._definition = rules, rules.compiled, rules.compiled.definition
-        self._n_alike = [slot[3] for slot in rules.compiled.layout.slots]
+        self._n_alike = rules.n_alike
         self.watches = Watches(self._n_alike)
         self.ranges: dict[str, tuple[float, float]] = {}
         self.all: list[Channel] = []
@@ -98,7 +111,7 @@ class Channels:
                 ]
 
     def _check(self, rule: Rule, rewrite: Rewrite) -> None:
-        law, contacts = rule.rate.law, self._rules.contacts
+        law = rule.rate.law
         if rule.priority:
             construct = "a priority"
         elif any(each.fixed for each in (*rule.reactants.patterns, *rule.products.patterns)):
@@ -110,12 +123,7 @@ class Channels:
         elif (
             law in STANDARD_LAWS
             and (law, self._definition.molecularity) != ("MM", "nfsim")
-            and not all(
-                not (self._definition.compartments or each.shape.is_wide or each.required or each.forbidden)
-                and pattern_symmetry(pattern) == 1
-                and contacts.is_species(Sketch([each.shape], self._n_alike))
-                for each, pattern in zip(rewrite.reactants, rule.reactants.patterns, strict=True)
-            )
+            and not self._rules.takes_species(rule, rewrite)
         ):
             construct = f"the law {law}, which is one of species, on reactants that are patterns"
         else:

@@ -44,6 +44,15 @@ class PreparedMixture(Prepared):
             raise self._program.too_many_molecules()
         return super().counts(values, rounding, key)
 
+    def check_change(self, run: Run, counts: Floats) -> None:
+        added, n_seeds = counts - run.counts(), len(self._sizes)
+        self._program.check_settable(self.model.species[n_seeds + i] for i in np.flatnonzero(added[n_seeds:]))
+        if (
+            added.any()
+            and run.method.n_molecules + added[:n_seeds] @ self._sizes > self._program.max_molecules
+        ):
+            raise self._program.too_many_molecules()
+
     def snapshot(self, earlier: Any) -> Snapshot | None:
         if earlier is None:
             return None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crnfast.errors import Error, SimulationError, TooLargeError
+from crnfast.errors import ArgumentError, Error, SimulationError, TooLargeError
 from crnfast.expr import CLOCK, Expression, Name, Number, Tape, TapeBuilder, chain, names_in
 from crnfast.model.definition import Definition, Numbering, Source, Terms
 from crnfast.rules.compiled import CompiledRules
@@ -186,6 +186,13 @@ class Program:
             source=Source(d.path, lines, np.array([rule.line for rule in d.rules], np.int32)[rules]),
             stands_for_rules=True,
         )
+
+    def check_settable(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name in self._observables:
+                raise ArgumentError(
+                    f"{name!r} is an observable, so it cannot be set; set the amount of a seed species"
+                )
 
     def place(self, channel: int) -> str:
         rule = self._definition.rules[self._channels[channel].rule]

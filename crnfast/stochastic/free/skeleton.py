@@ -1,7 +1,7 @@
 """The network that stands for rules in network-free runs, and the choice between it and an expansion."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any, NoReturn, Self
 from weakref import WeakKeyDictionary
 
 from numpy.typing import ArrayLike
@@ -48,19 +48,18 @@ class Skeleton(Network):
         initial: Mapping[str, float] | None = None,
         **state: Any,
     ) -> Values:
-        self._check_settable(name for name, _ in override_items("initial", initial))
+        self.program.check_settable(name for name, _ in override_items("initial", initial))
         return super().values(parameters, initial, **state)
 
     def swept_values(self, sweep: Sweep, state: ArrayLike | None = None) -> Values:
-        self._check_settable(sweep.initial)
+        self.program.check_settable(sweep.initial)
         return super().swept_values(sweep, state)
 
-    def _check_settable(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name in self.observables:
-                raise ArgumentError(
-                    f"{name!r} is an observable, so it cannot be set; set the amount of a seed species"
-                )
+    @property
+    def kinetics(self) -> NoReturn:
+        raise UnsupportedError(
+            "this network only stands for rules in a network-free run; give the model that was loaded"
+        )
 
 
 class _Known:
