@@ -129,6 +129,7 @@ class Definition(NamedTuple):
     starts: Mapping[str, str] = {}  # The parameter, if any, through which others read a species' first value.
     pinned: frozenset[str] = frozenset()  # Parameters whose values are built into `terms`.
     set_once: frozenset[str] = frozenset()  # Parameters whose past values matter, so no run may change them.
+    solved: tuple[str, ...] = ()  # Values whose rate rules are solved from time 0, so no run may skip time.
 
     def arrays(self) -> Arrays:
         is_fixed = np.zeros(len(self.species), np.bool_)

@@ -41,7 +41,12 @@ def origin_of(
     """The state that replaces the model's, the time, the leg of a new stream, and a run that could go on."""
     if t_start is not None:
         t_start = finite_number("t_start", t_start)
-    if (start := as_start(start)) is None:
+    start = as_start(start)
+    if (solved := model.definition.solved) and t_start not in (None, start.time if start else 0):
+        raise ArgumentError(
+            f"{solved[0]!r} has a rate rule, which stochastic runs solve from time 0; leave out t_start"
+        )
+    if start is None:
         return None, t_start or 0.0, 0, None
     return _state_for(model, start), start.time if t_start is None else t_start, start.leg + 1, start.run
 

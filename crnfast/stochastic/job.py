@@ -71,7 +71,9 @@ class Job(NamedTuple):
             initial=initial,
             start=None
             if self.state is None
-            else Start(self.model.species, self.state, 0, self.leg - 1, self.snapshot, self.memory),
+            else Start(
+                self.model.species, self.state, span.t_start, self.leg - 1, self.snapshot, self.memory
+            ),
             t_start=span.t_start,
             outputs=self.outputs,
             amounts=self.amounts,

@@ -129,6 +129,15 @@ def test_time_and_solvable_rate_rules_are_exact(load, text, mean):
     assert cf.integrate(model, 10)["X"][-1] == pytest.approx(mean, rel=1e-4)
 
 
+def test_a_solved_rate_rule_goes_on_but_cannot_skip_time(load):
+    model = load("=> X; c; c' = 1; c = 0; X = 0")
+    first = cf.simulate(model, 1, seed=1)
+    assert cf.ensemble(model, 2, 3, start=first).replay(1)["c"][[0, -1]].tolist() == [1, 3]
+    for options in {"t_start": 2}, {"start": first, "t_start": 0}:
+        with pytest.raises(ArgumentError, match="leave out t_start"):
+            cf.simulate(model, 3, **options)
+
+
 def test_a_stoichiometry_follows_overrides_or_refuses_them(load):
     model = load("=> s X; 2; s = n; n = 3; X = 0")
     assert cf.integrate(model, 1, parameters={"n": 0.5})["X"][-1] == pytest.approx(1)

@@ -29,7 +29,9 @@ def _stochastic_form(contents: Contents) -> Definition:
     solved = solved._replace(rules={**solved.rules, **rate_formulas(contents)}, rates_read=set())
     definition = _define(solved._replace(read=_fluxes_read(contents)), pins=True)
     return definition._replace(
-        set_once=frozenset(constants), not_stochastic=definition.not_stochastic or _reads_a_rate(contents)
+        solved=tuple([name for name in contents.rate_rules if name not in solved.rate_rules]),
+        set_once=frozenset(constants),
+        not_stochastic=definition.not_stochastic or _reads_a_rate(contents),
     )
 
 
