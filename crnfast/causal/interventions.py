@@ -65,7 +65,7 @@ def intervene(
     from crnfast.stochastic.prepared import prepare_for
 
     start = as_start(start)
-    prepared, method = prepare_for(model, method, start, max_molecules)
+    prepared, method = prepare_for(model, method, start, initial, max_molecules)
     network = prepared.model
     runs = whole_number("runs", runs, least=LEAST_RUNS)
     if not 0 < finite_number("confidence", confidence) < 1:

@@ -117,7 +117,7 @@ def run(args: argparse.Namespace) -> None:
     model = (
         as_network(loaded)
         if args.method == "ode"
-        else prepare_for(loaded, args.method, None, args.max_molecules)[0].model
+        else prepare_for(loaded, args.method, None, dict(args.initial), args.max_molecules)[0].model
     )
     outputs = args.outputs or list(model.observables)
     if args.species or not outputs or (model.definition.placements and not args.outputs):

@@ -83,7 +83,7 @@ def ensemble(
         on_error: "raise" to stop at a run that fails, or "status" to note its error and go on.
     """
     start = as_start(start)
-    prepared, method = prepare_for(model, method, start, max_molecules)
+    prepared, method = prepare_for(model, method, start, initial, max_molecules)
     model = prepared.model
     check_rounding(rounding)
     check_executor(executor)

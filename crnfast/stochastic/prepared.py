@@ -241,7 +241,7 @@ def prepare(model: Network) -> Prepared:
 
 
 def prepare_for(
-    model: "Network | RuleModel", method: str, start: Start | None, max_molecules: int | None
+    model: "Network | RuleModel", method: str, start: Start | None, initial: Any, max_molecules: int | None
 ) -> tuple[Prepared, str]:
     """What the method runs for this model, and the method's name in results."""
     check_method(method)
@@ -253,6 +253,6 @@ def prepare_for(
     if not isinstance(model, Network):
         from crnfast.stochastic.free.skeleton import network_for
 
-        model = network_for(model, method, start, max_molecules)
+        model = network_for(model, method, start, initial, max_molecules)
     prepared = prepare(model)
     return prepared, prepared.method(method)

@@ -76,7 +76,7 @@ def simulate(
         max_molecules: The most molecules that a network-free run may hold; 20 million by default.
     """
     start = as_start(start)
-    prepared, method = prepare_for(model, method, start, max_molecules)
+    prepared, method = prepare_for(model, method, start, initial, max_molecules)
     model = prepared.model
     state, t_start, leg, earlier = origin_of(start, t_start, model)
     key = checked_seed(seed), whole_number("run", run), leg

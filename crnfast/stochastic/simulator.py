@@ -53,7 +53,7 @@ class Simulator(Stepper):
         max_molecules: int | None = None,
     ) -> None:
         start = as_start(start)
-        prepared, method = prepare_for(model, method, start, max_molecules)
+        prepared, method = prepare_for(model, method, start, initial, max_molecules)
         model = prepared.model
         state, t_start, leg, earlier = origin_of(start, t_start, model)
         key = checked_seed(seed), whole_number("run", run), leg

@@ -9,7 +9,14 @@ import pytest
 
 import crnfast as cf
 from crnfast.actions import run_actions
-from crnfast.errors import ArgumentError, ModelWarning, SimulationError, TooLargeError, UnsupportedError
+from crnfast.errors import (
+    ArgumentError,
+    ModelWarning,
+    SimulationError,
+    TooLargeError,
+    UnknownNameError,
+    UnsupportedError,
+)
 
 FREE = {"method": "network-free", "seed": 1}
 CHAINS = {
@@ -135,6 +142,29 @@ def test_growth_from_a_fixed_species_ends_at_the_limit(bngl):
     )
     with pytest.raises(TooLargeError, match="max_molecules=100"):
         cf.simulate(model, max_events=5000, max_molecules=100, **FREE)
+
+
+def test_any_species_may_have_an_initial_amount(chains):
+    ring = chains.species_name("A(a!1,b!2,y~u).A(b!1,a!2,y~p)")
+    first = cf.simulate(chains, 0.5, initial={ring: 4, "A(a,b,y~p)": 3}, seed=1)
+    assert (first["All"][0], first["Bonds"][0], first["P"][0]) == (211, 8, 7)
+    assert cf.simulate(chains, 1, start=first, initial={ring: 9}, outputs=[ring])[ring][0] == 9
+    assert cf.ensemble(chains, t_end=0.1, initial={ring: [0, 5]})["All"][:, -1].tolist() == [200, 210]
+    with pytest.raises(UnknownNameError, match="did you mean"):
+        cf.simulate(chains, 1, initial={"A(b,a,y~p)": 3})
+
+
+def test_a_function_may_count_reactants(bngl):
+    model = bngl(
+        seeds="A() 1000", functions="reactant_1();each() 1/reactant_1();f() 100*each", rules="A() -> 0 f()"
+    )
+    assert cf.simulate(model, 2, seed=1).n_events == pytest.approx(200, abs=60)
+
+
+def test_a_rate_that_only_rounding_makes_negative_never_fires(bngl):
+    model = bngl(parameters="a 0.3", seeds="A() 5", rules="A() -> 0 a-0.1-0.2")
+    assert cf.simulate(model, 99, **FREE).n_events == 0
+    assert cf.simulate(model, 99, parameters={"a": 2}, **FREE).n_events == 5
 
 
 def test_stop_when_ends_at_the_first_event_that_meets_it(chains):

@@ -25,6 +25,7 @@ class Function(NamedTuple):
 
 # For each argument of the function in hand, what was passed and what the names in that stand for.
 _Passed: TypeAlias = Mapping[str, tuple[Expression, "_Passed"]]
+_OUTSIDE: _Passed = {}  # Of any function.
 
 
 class Names:
@@ -45,10 +46,10 @@ class Names:
     def resolved_in_rule(self, tree: Expression, tags: Mapping[str, Part]) -> tuple[Expression, list[Local]]:
         """The expression, and the observables that it counts within a tagged reactant."""
         self._tags, self._locals, self._n_written = tags, {}, 0
-        return self._resolve(tree, {}, 0), list(self._locals)
+        return self._resolve(tree, _OUTSIDE, 0), list(self._locals)
 
     def _resolve(self, tree: Expression, passed: _Passed, depth: int) -> Expression:
-        self._n_written += bool(passed)
+        self._n_written += passed is not _OUTSIDE
         if depth > MAX_DEPTH or self._n_written > MAX_WRITTEN_OUT:
             raise ModelError(
                 "an expression is too deep or too long to write out; does a function call itself?"
@@ -56,7 +57,11 @@ class Names:
         if isinstance(tree, Number):
             return tree
         if isinstance(tree, Name):
-            return self._resolve(*passed[tree.name], depth + 1) if tree.name in passed else self._name(tree)
+            if tree.name in passed:
+                return self._resolve(*passed[tree.name], depth + 1)
+            if tree.name in self._functions and not self._functions[tree.name].arguments:
+                return self._call(tree.name, (), passed, depth + 1)
+            return self._name(tree)
         if isinstance(tree, Call) and tree.operation.endswith("()"):
             return self._call(tree.operation[:-2], tree.operands, passed, depth + 1)
         operands = tuple([self._resolve(each, passed, depth + 1) for each in tree.operands])
@@ -119,13 +124,31 @@ def _check_arity(name: str, arity: int, operands: tuple[Expression, ...]) -> Non
         raise ModelError(f"{name} takes {arity} argument{'s' * (arity != 1)}, not {len(operands)}")
 
 
+def readers_of(names: Collection[str], functions: Mapping[str, Function]) -> set[str]:
+    """These names, and the functions that read them, directly or through each other."""
+    readers: dict[str, list[str]] = {}
+    for name, function in functions.items() if names else ():
+        nodes = [function.body]
+        for node in nodes:
+            if isinstance(node, Name | Call):
+                read = node.name if isinstance(node, Name) else node.operation.removesuffix("()")
+                readers.setdefault(read, []).append(name)
+            if isinstance(node, Call | Chain):
+                nodes += node.operands
+    return _reached(names, readers)
+
+
 def varying_names(values: Mapping[str, Expression], observables: Collection[str]) -> set[str]:
     """The observables and the time, and all the values that follow them."""
     readers: dict[str, list[str]] = {}
     for name, tree in values.items():
         for each in () if isinstance(tree, Number) else names_in(tree):
             readers.setdefault(each, []).append(name)
-    found = [*observables, "time()"]
+    return _reached([*observables, "time()"], readers)
+
+
+def _reached(names: Collection[str], readers: dict[str, list[str]]) -> set[str]:
+    found = list(names)
     for name in found:
         found += readers.pop(name, ())
     return set(found)

@@ -10,7 +10,7 @@ from crnfast.expr import Expression, names_in
 from crnfast.expr.text import NUMBER
 from crnfast.io.bngl.arguments import arguments_of, bounds_of, options_of
 from crnfast.io.bngl.expressions import read_expression, whole_expression
-from crnfast.io.bngl.names import Function, Names, varying_names
+from crnfast.io.bngl.names import Function, Names, readers_of, varying_names
 from crnfast.io.bngl.nfsim import molecularity_of
 from crnfast.io.bngl.rule_lines import read_rule, split_label
 from crnfast.io.bngl.statements import MODEL_BLOCKS, READERS, split_statements
@@ -70,7 +70,8 @@ class _Reader:
         written = self.parameters()
         observables = self.observables()
         functions, counts = self.functions()
-        function_names = tuple([name for name, each in functions.items() if not each.arguments])
+        of_rules = readers_of(counts, functions)  # These have values only within a rule.
+        function_names = tuple([k for k, each in functions.items() if not (each.arguments or k in of_rules)])
         written |= {name: functions.pop(name).body for name in function_names}
         self.names = Names(written, observables, functions)
         values = {}

@@ -1,20 +1,29 @@
 """The network that stands for rules in network-free runs, and the choice between it and an expansion."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NoReturn, Self
 from weakref import WeakKeyDictionary
 
 from numpy.typing import ArrayLike
 
-from crnfast.errors import ArgumentError, UnsupportedError
+from crnfast.errors import ArgumentError, ModelError, ModelWarning, UnsupportedError
+from crnfast.expr import Expression
 from crnfast.model import Network, Values
+from crnfast.model.definition import Definition
 from crnfast.model.scaling import scale
 from crnfast.model.scope import Scope
 from crnfast.model.sweep import Sweep, override_items
 from crnfast.results.start import Start
 from crnfast.rules import RuleModel, as_network
+from crnfast.rules.assembly import seed_network
+from crnfast.rules.cancellation import forgiving_rounding
+from crnfast.rules.definition import Seed
 from crnfast.rules.generation import Limits
 from crnfast.rules.model import expands_within
+from crnfast.rules.patterns import PatternReader
+from crnfast.rules.rates import ZERO
 from crnfast.stochastic.free.channels import Rules
 from crnfast.stochastic.free.program import Program
 from crnfast.stochastic.origin import NETWORK_FREE
@@ -32,10 +41,17 @@ class Skeleton(Network):
 
     @classmethod
     def of(cls, program: Program) -> Self:
-        definition, unit = program.skeleton, program.rules.definition.molecules_per_unit
-        skeleton = cls.from_definition(
-            definition if unit == 1 else scale(definition, Scope(definition).order, unit)
-        )
+        d, unit = program.skeleton, program.rules.definition.molecules_per_unit
+
+        def with_rates(rates: tuple[Expression, ...]) -> Definition:
+            own = d._replace(rates=rates)
+            return own if unit == 1 else scale(own, Scope(own).order, unit)
+
+        try:
+            skeleton = cls.from_definition(with_rates(d.rates))
+        except ModelError:
+            values = seed_network(program.rules).parameters
+            skeleton = cls.from_definition(with_rates(forgiving_rounding(d.rates, d.parameters, values)))
         vars(skeleton)["program"] = program
         return skeleton
 
@@ -69,17 +85,24 @@ class _Known:
         # Whether a network might not have the model's meaning.
         self.needs_rules = model.molecularity == "nfsim" and Rules(model._compiled).depend_on_molecularity()
         self.skeletons: dict[int, Skeleton] = {}
+        self.with_more_seeds: dict[tuple[str, ...], RuleModel] = {}  # Only the latest.
         self.expands: bool | None = None  # Whether `auto` runs its network.
 
 
 _known: WeakKeyDictionary[RuleModel, _Known] = WeakKeyDictionary()
 
 
-def network_for(model: RuleModel, method: str, start: Start | None, max_molecules: int) -> Network:
+def _known_of(model: RuleModel) -> _Known:
+    return _known.get(model) or _known.setdefault(model, _Known(model))
+
+
+def network_for(
+    model: RuleModel, method: str, start: Start | None, initial: Any, max_molecules: int
+) -> Network:
     """The model's expansion or its skeleton, whichever the method is to run."""
     if not isinstance(model, RuleModel):
         return as_network(model)
-    known = _known.get(model) or _known.setdefault(model, _Known(model))
+    known = _known_of(model)
     was_free = start is not None and getattr(start.run, "method_name", "") == NETWORK_FREE
     if method != "auto":
         is_free = method == NETWORK_FREE
@@ -100,11 +123,33 @@ def network_for(model: RuleModel, method: str, start: Start | None, max_molecule
             "meaning that NFsim gives these rules; use method='network-free', or load the model with "
             "molecularity='strict'"
         )
-    return _skeleton_of(model, max_molecules) if is_free else as_network(model, discrete=True)
+    if not is_free:
+        return as_network(model, discrete=True)
+    # The molecules of a start are laid out for its own seed species.
+    names = start.species if start else [name for name, _ in override_items("initial", initial)]
+    return _skeleton_of(_with_seeds(model, names), max_molecules)
+
+
+def _with_seeds(model: RuleModel, names: Sequence[str]) -> RuleModel:
+    """The model with each of these species among its seeds, so that their amounts can be set."""
+    d, found = model.definition, set()
+    for name in names:
+        if isinstance(name, str) and name not in model.initial and name not in d.observables:
+            with suppress(ModelError):  # The run reports it as unknown.
+                found.add(model.species_name(name))
+    if not (more := tuple(sorted(found - model.initial.keys()))):
+        return model
+    known = _known_of(model)
+    if (extended := known.with_more_seeds.get(more)) is None:
+        seeds = [Seed(species, ZERO, 1) for name in more if (species := PatternReader().read(name)[0])]
+        with warnings.catch_warnings(action="ignore", category=ModelWarning):  # Loading gave them.
+            extended = RuleModel(d._replace(seeds=(*d.seeds, *seeds)))
+        known.with_more_seeds = {more: extended}
+    return extended
 
 
 def _skeleton_of(model: RuleModel, max_molecules: int) -> Skeleton:
-    skeletons = _known[model].skeletons
+    skeletons = _known_of(model).skeletons
     if max_molecules not in skeletons:
         program = Program(model.definition, max_molecules, Rules(model._compiled))
         skeletons.setdefault(max_molecules, Skeleton.of(program))
