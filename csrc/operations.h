@@ -238,6 +238,7 @@ static const char *const crn_operation_names[] = {CRN_OPERATIONS(CRN_ROW)};
 static const int crn_operation_arities[] = {CRN_OPERATIONS(CRN_ROW)};
 #undef CRN_ROW
 
+__attribute__((always_inline)) /* So that a known operation needs no jump. */
 static inline double crn_operation_value(int operation, double a, double b, double c)
 {
 #define CRN_ROW(name, arity, value, bounds) case CRN_OP_##name: return value;
@@ -246,6 +247,7 @@ static inline double crn_operation_value(int operation, double a, double b, doub
     return NAN;
 }
 
+__attribute__((always_inline))
 static inline crn_interval crn_operation_bounds(int operation, crn_interval a, crn_interval b, crn_interval c)
 {
 #define CRN_ROW(name, arity, value, bounds) case CRN_OP_##name: return bounds;

@@ -69,6 +69,7 @@ static inline crn_interval crn_between(double low, double high)
     return crn_is_exact((crn_interval){low, high}) ? (crn_interval){low, high} : crn_either_zero(crn_span(low, high));
 }
 
+__attribute__((always_inline))
 static inline crn_interval crn_step_bounds(int operation, crn_interval a, crn_interval b, crn_interval c)
 {
     const int arity = crn_operation_arities[operation];
@@ -81,25 +82,34 @@ static inline crn_interval crn_step_bounds(int operation, crn_interval a, crn_in
     return crn_either_zero(crn_operation_bounds(operation, a, b, c));
 }
 
-/* Fills the registers from `first` on. It takes one jump for each instruction, and no call. */
+/* A jump by opcode costs several times an addition, so each is made once for a run of like instructions. */
+#define CRN_EACH_IN_RUN(code) for (; step < end && step->opcode == (code); step++, out++)
+
+/* Fills the registers from `first` on. */
 static inline void crn_tape_run(const crn_tape *tape, long first, const double *species, const double *parameters,
-                                double time, double *restrict registers)
+                                double time, double *registers)
 {
-    const crn_instruction *steps = tape->instructions;
-    for (long i = first, end = tape->n_instructions; i < end; i++) {
-        const crn_instruction *step = &steps[i];
-#define CRN_ROW(name, arity, value, bounds)                                          \
-    case CRN_OP_##name: {                                                            \
-        const double a = registers[step->a], b = arity > 1 ? registers[step->b] : 0, \
-                     c = arity > 2 ? registers[step->c] : 0;                         \
-        (void)b, (void)c;                                                            \
-        registers[i] = value;                                                        \
-        break;                                                                       \
-    }
+    const crn_instruction *step = tape->instructions + first, *end = tape->instructions + tape->n_instructions;
+    double *out = registers + first;
+    while (step < end) {
+#define CRN_ROW(name, arity, value, bounds)                                              \
+    case CRN_OP_##name:                                                                  \
+        CRN_EACH_IN_RUN(CRN_OP_##name) {                                                 \
+            const double a = registers[step->a], b = arity > 1 ? registers[step->b] : 0, \
+                         c = arity > 2 ? registers[step->c] : 0;                         \
+            (void)b, (void)c;                                                            \
+            *out = value;                                                                \
+        }                                                                                \
+        break;
         switch (step->opcode) {
             CRN_OPERATIONS(CRN_ROW)
-        case CRN_SPECIES: registers[i] = species[step->a]; break;
-        default: registers[i] = crn_tape_value(tape, i, species, parameters, time, registers);
+        case CRN_SPECIES: CRN_EACH_IN_RUN(CRN_SPECIES) *out = species[step->a]; break;
+        case CRN_PARAMETER: CRN_EACH_IN_RUN(CRN_PARAMETER) *out = parameters[step->a]; break;
+        case CRN_CONSTANT: CRN_EACH_IN_RUN(CRN_CONSTANT) *out = tape->constants[step->a]; break;
+        case CRN_WEIGHTED_SUM:
+            CRN_EACH_IN_RUN(CRN_WEIGHTED_SUM) *out = crn_weighted_sum(tape, step, species, species, 1);
+            break;
+        default: *out++ = time, step++;
         }
 #undef CRN_ROW
     }
@@ -122,6 +132,25 @@ static inline crn_interval crn_tape_bounds(const crn_tape *tape, long i, const d
     }
     const double value = crn_tape_value(tape, i, low, parameters, 0, 0);
     return (crn_interval){value, value};
+}
+
+/* Fills all the registers with their bounds. */
+static inline void crn_tape_enclose(const crn_tape *tape, const double *low, const double *high,
+                                    const double *parameters, crn_interval times, crn_interval *registers)
+{
+    const crn_instruction *step = tape->instructions, *end = step + tape->n_instructions;
+    crn_interval *out = registers;
+    while (step < end) {
+#define CRN_RUN(name)              \
+    CRN_EACH_IN_RUN(CRN_OP_##name) \
+    *out = crn_step_bounds(CRN_OP_##name, registers[step->a], registers[step->b], registers[step->b]);
+        CRN_RUN(add) CRN_RUN(subtract) CRN_RUN(multiply) CRN_RUN(divide)
+#undef CRN_RUN
+        if (step < end) {
+            *out = crn_tape_bounds(tape, out - registers, low, high, parameters, times, registers);
+            step++, out++;
+        }
+    }
 }
 
 /* A table of the dear operations that were worked out last. Zeroed, it holds only that 0 + 0 is 0. */

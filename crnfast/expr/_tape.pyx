@@ -4,6 +4,7 @@
 import numpy as np
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from crnfast._runtime._arrays cimport doubles, integers
@@ -15,6 +16,10 @@ cdef extern from "operations.h" nogil:
     void crn_tape_run(
         const crn_tape* tape, long first, const double* species, const double* parameters, double time,
         double* registers
+    )
+    void crn_tape_enclose(
+        const crn_tape* tape, const double* low, const double* high, const double* parameters, crn_interval times,
+        crn_interval* registers
     )
     const char** crn_operation_names
     const int* crn_operation_arities
@@ -157,33 +162,40 @@ cdef class Tape:
     ) noexcept nogil:
         cdef Py_ssize_t i
         cdef crn_interval* registers = <crn_interval*> scratch
-        for i in range(self.code.n_instructions):
-            registers[i] = crn_tape_bounds(&self.code, i, low, high, parameters, crn_interval(first, last), registers)
+        crn_tape_enclose(&self.code, low, high, parameters, crn_interval(first, last), registers)
         for i in range(self.n_outputs):
             out_low[i] = registers[self.outputs[i]].low
             out_high[i] = registers[self.outputs[i]].high
 
 
 cdef tuple arrange(const int32_t[::1] code, int32_t[::1] outputs):
-    """The instructions that the outputs need, invariant ones first, and how many those are. Renumbers `outputs`."""
+    """The instructions that the outputs need, invariant ones first, and how many those are. Renumbers `outputs`.
+
+    The opcodes take turns, and each instruction goes in the first turn of its own at which its operands are ready.
+    """
     cdef Py_ssize_t n = code.shape[0] // 4, i, k, n_invariant = 0, n_placed = 0
-    cdef int32_t[::1] needed, varies, place
-    needed, varies, place = np.zeros((3, n), np.int32)
+    cdef int32_t[::1] needed, place
+    needed, place = np.zeros((2, n), np.int32)
     for k in range(outputs.shape[0]):
         needed[outputs[k]] = True
     for i in reversed(range(n)):
         for k in range(n_operands(code[4 * i]) if needed[i] else 0):
             needed[code[4 * i + 1 + k]] = True
+    turns = np.zeros(n, np.int64)
+    cdef int64_t[::1] turn = turns
+    cdef int64_t ready, n_opcodes = <int> CRN_N_OPERATIONS - <int> CRN_WEIGHTED_SUM, late = (n + 1) * n_opcodes
     for i in range(n):
-        varies[i] = code[4 * i] in (CRN_SPECIES, CRN_TIME, CRN_WEIGHTED_SUM)
+        ready = late if code[4 * i] in (CRN_SPECIES, CRN_TIME, CRN_WEIGHTED_SUM) else 0
         for k in range(n_operands(code[4 * i])):
-            varies[i] |= varies[code[4 * i + 1 + k]]
-    for k in range(2):
-        n_invariant = n_placed
-        for i in range(n):
-            if needed[i] and varies[i] == k:
-                place[i] = n_placed
-                n_placed += 1
+            ready = max(ready, turn[code[4 * i + 1 + k]])
+        turn[i] = ready + (code[4 * i] - <int> CRN_WEIGHTED_SUM + n_opcodes - ready % n_opcodes) % n_opcodes
+    cdef const Py_ssize_t[::1] order = turns.argsort(kind="stable")
+    for k in range(n):
+        i = order[k]
+        if needed[i]:
+            place[i] = n_placed
+            n_placed += 1
+            n_invariant += turn[i] < late
 
     arranged = np.zeros(4 * n_placed, np.int32)
     cdef int32_t[::1] new = arranged
