@@ -1,4 +1,4 @@
-"""The `-o` option of every command."""
+"""The options that commands share for their output."""
 
 import argparse
 from pathlib import Path
@@ -8,6 +8,14 @@ from crnfast.io import MODEL_SUFFIXES
 from crnfast.tables import check_destination
 
 NOT_TABLES = (".arrow", ".gz", ".ods", ".parquet", ".xls", ".xlsx", ".zip", *MODEL_SUFFIXES)
+
+
+def add_amounts(table: argparse._ArgumentGroup) -> None:
+    units = table.add_mutually_exclusive_group()
+    for name, value in (("amounts", True), ("concentrations", False)):
+        units.add_argument(
+            f"--{name}", dest="amounts", action="store_const", const=value, help=f"SBML species as {name}"
+        )
 
 
 def check_output(args: argparse.Namespace, *other_files: str | None) -> None:

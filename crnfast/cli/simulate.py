@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from crnfast.cli.numbers import assignment, whole
-from crnfast.cli.output import check_output
+from crnfast.cli.output import add_amounts, check_output
 from crnfast.cli.rule_options import add_molecularity
 from crnfast.errors import ArgumentError
 from crnfast.io import load
@@ -56,11 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: the observables, and the species if there are none or the model is SBML",
     )
     table.add_argument("--species", action="store_true", help="add a column for every species")
-    units = table.add_mutually_exclusive_group()
-    for name, value in (("amounts", True), ("concentrations", False)):
-        units.add_argument(
-            f"--{name}", dest="amounts", action="store_const", const=value, help=f"SBML species as {name}"
-        )
+    add_amounts(table)
     table.add_argument(
         "-o", "--output", metavar="FILE", help="a .csv or .tsv file (default: standard output)"
     )

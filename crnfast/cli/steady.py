@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from crnfast.cli.numbers import assignment, whole
-from crnfast.cli.output import check_output
+from crnfast.cli.output import add_amounts, check_output
 from crnfast.deterministic.steady import SteadyState, steady_state
 from crnfast.errors import ArgumentError, Error, FormatError, SimulationError, unknown_name
 from crnfast.io import load
@@ -48,9 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="NAME",
-        help="default: the observables, or the species if there are none",
+        help="default: the observables, and the species if there are none or the model is SBML",
     )
     table.add_argument("--species", action="store_true", help="add a column for every species")
+    add_amounts(table)
     table.add_argument("--fluxes", action="store_true", help="add a column for every reaction")
     table.add_argument("--eigenvalue", action="store_true", help="add the rightmost eigenvalue")
     table.add_argument(
@@ -64,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
     overrides = {side: dict(getattr(args, side)) for side in ("parameters", "initial", "totals")}
     labels = [] if args.conditions is None else _read_conditions(args.conditions, network, overrides)
     outputs = args.outputs or list(network.observables)
-    if args.species or not outputs:
+    if args.species or not outputs or (network.definition.placements and not args.outputs):
         outputs = [*outputs, *network.species]
     result = steady_state(
         network,
@@ -73,6 +74,7 @@ def run(args: argparse.Namespace) -> None:
         totals=overrides["totals"],
         require_stable=args.require_stable,
         outputs=list(dict.fromkeys(outputs)),
+        amounts=args.amounts,
         threads=args.threads,
     )
     columns = [*labels, *result.columns()]

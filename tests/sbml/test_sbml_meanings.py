@@ -1,3 +1,4 @@
+import csv
 import math
 import pickle
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 
 import crnfast as cf
+from crnfast.cli import main
 from crnfast.errors import ArgumentError, ModelError, SimulationError, UnsupportedError
 
 RUNS = 4000
@@ -67,6 +69,16 @@ def test_steady_states_are_concentrations_and_totals_are_amounts(load):
     assert cf.steady_state(model)["A"] == pytest.approx(1.5)
     assert cf.steady_state(model, amounts=True)["A"] == pytest.approx(6)
     assert cf.steady_state(model, totals={"A + B": 16})["A"] == pytest.approx(3)
+
+
+@pytest.mark.parametrize("unit", ["mole", "1e-9 mole", "gram"])
+def test_written_files_keep_the_units_of_amounts(load, rewritten, unit):
+    model = load(f"unit substance = {unit}; species A = 100; A => ; A")
+    again = cf.load(rewritten(model))
+    assert again.definition.original.species["A"].units == model.definition.original.species["A"].units
+    with pytest.raises(ModelError, match=unit.split()[-1]):
+        cf.simulate(again, 1)
+    assert cf.simulate(cf.load(rewritten(model.scaled(2))), 1)["A"][0] == 200
 
 
 def test_moles_need_a_scale_or_a_rounding(load):
@@ -183,3 +195,13 @@ def test_long_tables_and_sums(load):
     np.testing.assert_allclose(
         cf.integrate(model, times=[0.5, 250.5, 500]).values, [[1, 200], [251, 100200], [0, 2e5]]
     )
+
+
+@pytest.mark.parametrize(("option", "value"), [([], 3), (["--amounts"], 12), (["--concentrations"], 3)])
+def test_the_steady_command_reports_amounts_or_concentrations(tmp_path, capsys, option, value):
+    (path := tmp_path / "cell.ant").write_text(
+        "compartment V = 4; species A in V = 0; => A; 3; A => ; A; y := A"
+    )
+    main(["steady", str(path), *option])
+    (row,) = csv.DictReader(capsys.readouterr().out.splitlines())
+    assert float(row["A"]) == pytest.approx(value)

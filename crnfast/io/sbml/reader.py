@@ -9,7 +9,7 @@ import libsbml
 
 from crnfast.errors import ModelError, ModelWarning, UnsupportedError, unknown_name
 from crnfast.expr import Expression, Name, Number, chain
-from crnfast.io.sbml.contents import XMLNS, Contents, Reaction, Species
+from crnfast.io.sbml.contents import XMLNS, Contents, Reaction, Species, Unit
 from crnfast.io.sbml.document import Document
 from crnfast.io.sbml.mathml import NAN, ONE, ZERO, MathReader
 from crnfast.model.definition import EventDefinition
@@ -28,6 +28,11 @@ def _is_marked(element: Any) -> bool:
     return bool(element.isSetAnnotation() and XMLNS in element.getAnnotationString())
 
 
+def _unit(element: Any) -> Unit:
+    kind = libsbml.UnitKind_toString(element.getKind())
+    return Unit(kind, element.getExponentAsDouble(), element.getScale(), element.getMultiplier())
+
+
 class _Reader:
     def __init__(self, document: Document) -> None:
         self._document, self._model = document, document.sbml.getModel()
@@ -42,6 +47,7 @@ class _Reader:
         self._unset: dict[str, str] = {}  # The kind of each symbol that nothing has given a value.
         self._targets: set[str] = set()  # Of rules, initial assignments and events.
         self._pinned: set[str] = set()
+        self._known_units: dict[str, tuple[Unit, ...]] = {}
         functions = {each.getId(): each for each in _each(self._model, "FunctionDefinition")}
         self._math = MathReader(self._elements, functions)
 
@@ -74,7 +80,6 @@ class _Reader:
             self._math.read,
             self._math.rates_read,
             self._pinned,
-            self._in_moles(),
             _is_marked(model),
         )
 
@@ -117,6 +122,7 @@ class _Reader:
             if not element.isSetValue():
                 self._unset[name] = "parameter"
         common_factor = model.getConversionFactor()
+        common_units = model.getSubstanceUnits() if self._level > 2 else "substance"
         for element in _each(model, "Species", "Species"):
             name, compartment = self._declare(element), element.getCompartment()
             self._require(element, "compartment", compartment, compartments)
@@ -128,6 +134,7 @@ class _Reader:
                 element.getHasOnlySubstanceUnits() or not compartments[compartment],
                 element.getBoundaryCondition() or element.getConstant(),
                 factor,
+                self._units(element.getSubstanceUnits() or common_units),
             )
             self._read_initial(element, name, species)
 
@@ -287,20 +294,11 @@ class _Reader:
         place = self._place(self._elements[names[0]])
         warnings.warn(f"{place}: {kind} {names[0]!r} {cause}{more}", ModelWarning, stacklevel=2)
 
-    def _in_moles(self) -> str:
-        """Where a species is first declared to be in moles or grams. Defaults declare nothing."""
-        model, seen = self._model, set()
-        common = model.getSubstanceUnits() if self._level > 2 else "substance"
-        for name in self._species:
-            units = self._elements[name].getSubstanceUnits() or common
-            if units not in seen:
-                seen.add(units)
-                definition = model.getUnitDefinition(units)
-                kinds = (
-                    [units]
-                    if definition is None
-                    else [libsbml.UnitKind_toString(each.getKind()) for each in _each(definition, "Unit")]
-                )
-                for kind in {"mole", "gram", "kilogram"}.intersection(kinds):
-                    return f"{self._place(self._elements[name])}: species {name!r} is in units of the {kind}"
-        return ""
+    def _units(self, name: str) -> tuple[Unit, ...]:
+        """Level 2's default for `substance` declares nothing."""
+        if name not in self._known_units:
+            definition = self._model.getUnitDefinition(name)
+            units = [Unit(name)] if definition is None else list(map(_unit, _each(definition, "Unit")))
+            is_valid = all(libsbml.UnitKind_isValidUnitKindString(each.kind, 3, 2) for each in units)
+            self._known_units[name] = tuple(units) if is_valid else ()
+        return self._known_units[name]

@@ -89,7 +89,7 @@ def _define(contents: Contents, pins: bool) -> Definition:
         law_index=np.array(reactions.law_index, np.int32) if reactions.laws else None,
         events=events,
         not_stochastic=reactions.not_stochastic or _reads_a_rate(contents),
-        in_moles=contents.in_moles,
+        in_moles=contents.in_moles(),
         placements=symbols.placements,
         starts={name: own for name, own in symbols.starts.items() if name in symbols.states},
         pinned=frozenset(reactions.pinned | contents.pinned),

@@ -8,7 +8,7 @@ from crnfast._runtime.files import AnyPath, as_path
 from crnfast._runtime.version import VERSION
 from crnfast.errors import ArgumentTypeError
 from crnfast.expr import Expression, Number, names_in
-from crnfast.io.sbml.contents import TIME, XMLNS, Contents, Reaction, rate_of
+from crnfast.io.sbml.contents import TIME, XMLNS, Contents, Reaction, Unit, rate_of
 from crnfast.io.sbml.export import contents_of
 from crnfast.io.sbml.mathml_text import number_text, truth_text
 from crnfast.model import Network
@@ -46,6 +46,8 @@ class _Writer:
             self._spelled[rate_of(name)] = f"<apply>{_CSYMBOL.format('rateOf')}{self._spelled[name]}</apply>"
         self._varying = {*c.rules, *c.rate_rules, *(name for e in c.events for name, _ in e.assignments)}
         self._cell = self._new_id("cell")  # For species that have no compartment.
+        units = dict.fromkeys(each.units for each in c.species.values() if each.units)
+        self._unit_ids = {each: self._new_id("amount") for each in units}
         self._assignments: list[str] = []
         self._rules = [
             self._with_math(tag, tree, f' variable="{self._ids[name]}"')
@@ -58,6 +60,7 @@ class _Writer:
         homes = dict.fromkeys(each.compartment for each in c.species.values())
         others = [name for name in {**c.values, **c.rules} if name not in c.species and name not in homes]
         parts = {
+            "UnitDefinitions": [_unit_definition(own, units) for units, own in self._unit_ids.items()],
             "Compartments": list(map(self._compartment, homes)),
             "Species": list(map(self._species, c.species)),
             "Parameters": [f"<parameter{self._symbol(name, 'value')}/>" for name in others],
@@ -119,9 +122,9 @@ class _Writer:
         home = self._ids[species.compartment] if species.compartment else self._cell
         factor = species.conversion_factor and f' conversionFactor="{self._ids[species.conversion_factor]}"'
         flags = _flags(hasOnlySubstanceUnits=species.means_amount, boundaryCondition=species.is_boundary)
-        return (
-            f'<species{self._symbol(name, kind, amount, varies=True)} compartment="{home}"{flags}{factor}/>'
-        )
+        units = f' substanceUnits="{self._unit_ids[species.units]}"' if species.units else ""
+        symbol = self._symbol(name, kind, amount, varies=True)
+        return f'<species{symbol} compartment="{home}"{units}{flags}{factor}/>'
 
     def _reaction(self, reaction: Reaction) -> str:
         named = dict(reaction.reactants + reaction.products)
@@ -173,6 +176,14 @@ def _element(tag: str, attributes: str, parts: Iterable[str]) -> str:
 
 def _listed(kind: str, items: list[str], gap: str = "") -> str:
     return gap.join([f"<listOf{kind}>", *items]) + f"{gap[:1]}</listOf{kind}>" if items else ""
+
+
+def _unit_definition(own: str, units: tuple[Unit, ...]) -> str:
+    factors = [
+        f'<unit kind="{kind}" exponent="{_decimal(power)}" scale="{scale}" multiplier="{_decimal(times)}"/>'
+        for kind, power, scale, times in units
+    ]
+    return _element("unitDefinition", f' id="{own}"', [_listed("Units", factors)])
 
 
 def _mark(what: str) -> str:
