@@ -33,6 +33,7 @@ typedef struct {
     X(equal, 2, CRN_COMPARE(a, ==, b), crn_equal_bounds(a, b)) \
     X(not_equal, 2, CRN_COMPARE(a, !=, b), crn_not_bounds(crn_equal_bounds(a, b))) \
     X(not, 1, crn_not(a), crn_not_bounds(a)) \
+    X(holds, 1, fabs(a) > 0, crn_holds_bounds(a)) \
     X(and, 2, crn_and(a, b), crn_and_bounds(a, b)) \
     X(or, 2, crn_not(crn_and(crn_not(a), crn_not(b))), \
       crn_not_bounds(crn_and_bounds(crn_not_bounds(a), crn_not_bounds(b)))) \
@@ -210,6 +211,11 @@ static inline crn_interval crn_equal_bounds(crn_interval a, crn_interval b)
 static inline crn_interval crn_not_bounds(crn_interval a)
 {
     return isnan(a.low) ? a : (crn_interval){crn_is_zero(a), crn_may_be_zero(a)};
+}
+
+static inline crn_interval crn_holds_bounds(crn_interval a)
+{
+    return isnan(a.low) ? (crn_interval){0, 1} : (crn_interval){!crn_may_be_zero(a), !crn_is_zero(a)};
 }
 
 static inline crn_interval crn_and_bounds(crn_interval a, crn_interval b)

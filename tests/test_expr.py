@@ -65,6 +65,7 @@ PLAIN = {
     "ln": np.log,
     "rint": lambda a: np.floor(a + 0.5),
     "not": lambda a: truth(a == 0, a),
+    "holds": lambda a: float(abs(a) > 0),
     "and": lambda a, b: 0.0 if a == 0 or b == 0 else truth(True, a, b),
     "or": lambda a, b: 1.0 if abs(a) > 0 or abs(b) > 0 else truth(False, a, b),
     "if": lambda a, b, c: NAN if np.isnan(a) else b if a else c,

@@ -55,7 +55,7 @@ def test_the_derivative_of_each_operation(operation, x):
 
 def test_only_steps_have_no_rule():
     comparisons = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
-    assert comparisons | {"not", "and", "or", "sign", "floor", "ceil", "rint", "factorial"} == STEPS
+    assert comparisons | {"not", "holds", "and", "or", "sign", "floor", "ceil", "rint", "factorial"} == STEPS
 
 
 @pytest.mark.parametrize(

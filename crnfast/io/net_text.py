@@ -9,10 +9,11 @@ from crnfast.expr.text import INFIX
 from crnfast.expr.tree import Call
 
 SYMBOLS = {operation: symbol for operation, (symbol, _) in INFIX.items()} | {"and": "&&", "or": "||"}
-# It lacks the last four, and its rint rounds halves up.
+# It lacks the last five, and its rint rounds halves up.
 FORMS = {
     "negate": "(-{0})",
     "not": "({0}==0)",
+    "holds": "(abs({0})>0)",
     "floor": "rint({0}-0.5)",
     "ceil": "(-rint(-{0}-0.5))",
     "sign": "(({0}>0)-({0}<0))",

@@ -205,3 +205,17 @@ def test_the_steady_command_reports_amounts_or_concentrations(tmp_path, capsys, 
     main(["steady", str(path), *option])
     (row,) = csv.DictReader(capsys.readouterr().out.splitlines())
     assert float(row["A"]) == pytest.approx(value)
+
+
+def test_comparisons_with_nan_are_false(load, rewritten):
+    model = load("""
+        species A = 0, B = 0, C = 0; => C; piecewise(100, A / B > 2, 1)
+        n = NaN; less := n < 1; same := n == n; other := n != n; unless := !(n >= 1)
+        fired = 0; at A / B < 2: fired = 1
+        at time >= 1: B = 1
+    """)
+    for each in (model, cf.load(rewritten(model))):
+        for engine in (cf.integrate, cf.simulate):
+            run = engine(each, times=[0.5, 2], outputs=["less", "same", "other", "unless", "fired", "C"])
+            assert run.values[:, :5].tolist() == [[0, 0, 1, 1, 0], [0, 0, 1, 1, 1]]
+            assert run["C"][-1] < 30

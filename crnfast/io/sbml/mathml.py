@@ -32,6 +32,13 @@ def _truth(x: Expression) -> Expression:
     return _call("not_equal", x, ZERO)
 
 
+def _compared(relation: str, a: Expression, b: Expression) -> Expression:
+    """In SBML, a comparison with NaN is false."""
+    tree = _call(relation, a, b)
+    are_numbers = all(x == TIME or (isinstance(x, Number) and not math.isnan(x.value)) for x in (a, b))
+    return tree if are_numbers else _call("holds", tree)
+
+
 def _quotient(a: Expression, b: Expression) -> Expression:
     ratio = chain("divide", a, b)
     return chain("multiply", _call("sign", ratio), _call("floor", _call("abs", ratio)))
@@ -95,7 +102,7 @@ FIXED: dict[int, tuple[int, Callable[..., Expression]]] = _by_type(
         "function_log": (2, _log),
         "logical_not": (1, lambda x: _call("not", x)),
         "logical_implies": (2, lambda a, b: chain("or", _call("not", a), b)),
-        "relational_neq": (2, lambda a, b: _call("not_equal", a, b)),
+        "relational_neq": (2, lambda a, b: _call("not", _compared("equal", a, b))),
     }
 )
 # The operation, and its value with no operands.
@@ -193,7 +200,7 @@ class MathReader:
                 return _truth(operands[0])
             return chain(operation, *operands) if operands else empty
         if kind in RELATIONS:
-            pairs = [_call(RELATIONS[kind], *pair) for pair in pairwise(operands)]
+            pairs = [_compared(RELATIONS[kind], *pair) for pair in pairwise(operands)]
             return chain("and", *pairs) if pairs else ONE
         if kind == libsbml.AST_FUNCTION_PIECEWISE:
             return _piecewise(operands)

@@ -38,7 +38,7 @@ def number_text(tree: Expression, spelled: Mapping[str, str]) -> str:
         return f"<cn>{mantissa}</cn>" if math.isfinite(tree.value) else SPECIAL[mantissa]
     operations = (tree.operation,) if isinstance(tree, Call) else tree.operations
     first = operations[0]
-    if first in COMPARISONS or first in LOGICAL:
+    if first in COMPARISONS or first in LOGICAL or first == "holds":
         return CHOICE.format(truth_text(tree, spelled), "<cn>1</cn>", "<cn>0</cn>")
     if first == "if":
         condition, *branches = tree.operands
@@ -73,6 +73,12 @@ def truth_text(tree: Expression, spelled: Mapping[str, str]) -> str:
             return _applied(COMPARISONS[operation], *(number_text(each, spelled) for each in tree.operands))
         if operation in LOGICAL:
             return _applied(operation, *(truth_text(each, spelled) for each in tree.operands))
+        if operation == "holds":
+            (x,) = tree.operands
+            is_false_for_nan = isinstance(x, Call) and x.operation in COMPARISONS.keys() - {"not_equal"}
+            return truth_text(
+                x if is_false_for_nan else Call("greater", (Call("abs", (x,)), Number(0.0))), spelled
+            )
     return _applied("neq", number_text(tree, spelled), "<cn>0</cn>")
 
 
