@@ -16,7 +16,7 @@ typedef struct {
     const double *rates, *quantum_per_rate;
     const int64_t *caps;
     const crn_laws *laws;           /* null if there are none, and so are the rest */
-    const crn_range *ranges;        /* of the counts, within which the laws keep to their bounds */
+    const crn_range *ranges;        /* of the counts, within their caps and the bounds of the laws */
     const crn_interval *law_bounds;
 } crn_thinning;
 

@@ -80,6 +80,7 @@ cdef class Thinning(Method):
     cdef double* bounds
     cdef Py_ssize_t capacity
     cdef Boxes boxes  # None without laws.
+    cdef crn_range* ranges  # Those of the boxes, cut off at the caps, so that an event has two limits to test.
 
     def __cinit__(self, State state):
         cdef Py_ssize_t n_reactions = state.network.n_reactions, spare
@@ -96,6 +97,7 @@ cdef class Thinning(Method):
             self.caps[spare] = state.counts[spare]
         if state.laws != NULL:
             self.boxes = Boxes(state, self.arena)
+            self.ranges = <crn_range*>self.arena.claim(state.compiled.n_counts * sizeof(crn_range))
 
     def __dealloc__(self):
         free(self.tickets)
@@ -113,7 +115,7 @@ cdef class Thinning(Method):
             self.caps, self.state.laws, NULL, NULL
         )
         if self.boxes is not None:
-            table.ranges, table.law_bounds = self.boxes.ranges, self.boxes.bounds
+            table.ranges, table.law_bounds = self.ranges, self.boxes.bounds
         status = crn_thinning_advance(self.state.isa, &table, self.state.network, self.state.counts, stream, limits)
         if status != CRN_OVER_CAP:
             return status
@@ -131,6 +133,12 @@ cdef class Thinning(Method):
         self.raise_caps(fired)
         if n_renewed:
             self.cover_laws(n_renewed)
+
+    cdef inline void limit(self, Py_ssize_t species) noexcept nogil:
+        """Follows any change in its cap or its box."""
+        if self.boxes is not None:
+            self.ranges[species] = self.boxes.ranges[species]
+            self.ranges[species].high = min(self.ranges[species].high, self.caps[species])
 
     cdef int review(self) except -1 nogil:
         self.ledger.waste += CANDIDATE_COST * (CRN_BLOCK - self.state.stream.n_fired)
@@ -171,6 +179,8 @@ cdef class Thinning(Method):
                 self.caps[species] = INT64_MAX
             else:
                 self.caps[species] = counts[species] + crn_slack(network, counts[species])
+        for species in range(self.state.compiled.n_counts):
+            self.limit(species)
         for j in range(network.n_reactions):
             self.bounds[j] = self.bound(j)
             self.held[j] = 0
@@ -220,6 +230,7 @@ cdef class Thinning(Method):
             if counts[species] <= self.caps[species]:
                 continue
             self.caps[species] = counts[species] + crn_slack(network, counts[species])
+            self.limit(species)
             n_tickets = self.ledger.n_tickets
             for k in range(start[species], start[species + 1]):
                 j = self.state.compiled.dependents[k]
@@ -239,6 +250,8 @@ cdef class Thinning(Method):
         self.ledger.due += RAISE_COST + self.boxes.work
         for i in range(n_renewed):
             law = self.boxes.renewed[i]
+            for k in range(table.laws[law].n_inputs):
+                self.limit(table.inputs[table.laws[law].first_input + k])
             self.ledger.due += DEPENDENT_COST * (table.reaction_start[law + 1] - table.reaction_start[law])
             for k in range(table.reaction_start[law], table.reaction_start[law + 1]):
                 if not self.cover(table.reactions[k], self.bound(table.reactions[k])):

@@ -21,8 +21,8 @@ CRN_INLINE double draw(const crn_ticket *tickets, double n_tickets, double unifo
 CRN_INLINE int64_t add(int64_t *counts, const int64_t *caps, const crn_range *ranges, int32_t species, int64_t amount,
                        const int has_laws)
 {
-    const int64_t count = counts[species] += amount, room = caps[species] - count;
-    return has_laws ? room | (count - ranges[species].low) | (ranges[species].high - count) : room;
+    const int64_t count = counts[species] += amount;
+    return has_laws ? (count - ranges[species].low) | (ranges[species].high - count) : caps[species] - count;
 }
 
 CRN_INLINE int advance(const crn_thinning *self, const crn_network *network, int64_t *restrict counts,
