@@ -1,6 +1,7 @@
 """SBML: the BioModels, networks against their .net files, and the suite's stochastic cases."""
 
 import json
+import logging
 import os
 import warnings
 from collections.abc import Callable
@@ -30,6 +31,7 @@ def report(files: object) -> None:
         print("\nThe SBML section needs the folder of reference data in CRNFAST_DATA.")
         return
     roadrunner.Logger.setLevel(roadrunner.Logger.LOG_FATAL)
+    logging.getLogger("bngsim").setLevel(logging.ERROR)
     # Without this, every load but the first would find the compiled model in memory.
     roadrunner.Config.setValue(roadrunner.Config.LOADSBMLOPTIONS_RECOMPILE, True)
     with warnings.catch_warnings(action="ignore"):

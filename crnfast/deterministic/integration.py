@@ -131,6 +131,8 @@ def _amounts_per_unit(network: Network, values: Values, time: float) -> Floats:
 
 
 def _checked_atol(atol: ArrayLike, n_species: int) -> Floats:
+    if type(atol) is float and LEAST_ATOL <= atol < np.inf:  # The checks below cost as much as a dozen steps.
+        return np.array(atol)
     values = real_array("atol", atol)
     if values.shape not in ((), (n_species,)):
         raise ArgumentError(
