@@ -299,3 +299,11 @@ def test_the_command(command, tmp_path):
     assert "steps" in done.stderr
     assert "--runs is for" in command("simulate", path, "--method", "ode", "--t-end", 1, "--runs", 2).stderr
     assert "--rtol needs" in command("simulate", path, "--t-end", 1, "--rtol", 1).stderr
+
+
+def test_a_fast_equilibrium_does_not_round_away_slow_reactions():
+    steps = [cf.Reaction("A <-> B", rate=(1e11, 1e11)), cf.Reaction("A -> C", rate=1.0)]
+    model = cf.Network([cf.Reaction("0 -> B", rate=0.25), *steps], initial={"A": 1, "B": 1})
+    run = cf.integrate(model, 4, rtol=1e-10)
+    assert run["A"] == pytest.approx(0.25 + 0.75 * np.exp(-run.times / 2), rel=1e-8)
+    assert run.n_steps < 500

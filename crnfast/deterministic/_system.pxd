@@ -20,6 +20,8 @@ cdef class System:
     cdef Py_ssize_t n
     cdef list arrays  # Owns what the pointers below point to.
     cdef const int32_t *partial_species
+    cdef const int32_t *forwards  # The reactions that the next one undoes.
+    cdef Py_ssize_t n_forwards
     cdef const double *rates
     cdef const double *parameters
     cdef double *state
@@ -50,6 +52,7 @@ cdef class System:
     cdef double* allocate(self, Py_ssize_t count) except NULL
     cdef double time_of(self, double clock) noexcept nogil
     cdef int derivative(self, double clock, const double* x, double* f) noexcept nogil
+    cdef void fluxes(self, double time, const double* x) noexcept nogil
     cdef bint rates_of_change(self, double time, const double* x, double* f) noexcept nogil
     cdef int set_up(self, double clock, Vector y, bint may_reuse, int* is_fresh, double gamma) noexcept nogil
     cdef bint factor(self, double gamma) noexcept nogil

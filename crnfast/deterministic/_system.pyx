@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport fabs, isfinite
+from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from crnfast._runtime._arrays cimport doubles, integers
@@ -39,6 +40,8 @@ cdef class System:
         self.partials = self.allocate(jacobian.n_partials)
         self.entries = self.allocate(jacobian.n_entries)
         self.partial_species = integers(jacobian.partial_species)
+        self.arrays.append(forwards := undone_by_next(&kinetics.stoichiometry.sums, kinetics.n_reactions))
+        self.forwards, self.n_forwards = integers(forwards), len(forwards)
         self.bad_reaction = -1
 
         check(self.api.SUNContext_Create(0, &self.context))
@@ -89,19 +92,31 @@ cdef class System:
             self.work[i] = 0 if self.tolerance.is_overshoot(i, x[i]) else x[i]
         if self.rates_of_change(time, self.work, f):
             return 0
+        self.fluxes(time, self.work)
         for i in reversed(range(self.kinetics.n_reactions)):
             if not isfinite(self.products[i]):
                 self.bad_reaction, self.bad_flux, self.bad_time = i, self.products[i], time
         return RECOVERABLE
 
-    cdef bint rates_of_change(self, double time, const double* x, double* f) noexcept nogil:
-        """Whether they are all finite."""
+    cdef void fluxes(self, double time, const double* x) noexcept nogil:
         cdef const double* parameters = self.parameters if not self.flux_scratch_is_set else NULL
         self.kinetics.fluxes(1, x, self.rates, parameters, time, self.flux_scratch, self.products)
         self.flux_scratch_is_set = True
-        self.kinetics.stoichiometry.apply(1, self.products, f)
+
+    cdef bint rates_of_change(self, double time, const double* x, double* f) noexcept nogil:
+        """Whether they are all finite.
+
+        A reversible reaction is netted first. Otherwise its two fluxes, if large, would round each species' sum
+        differently, and that noise would drive the slow modes and shorten the steps.
+        """
         cdef bint is_finite = True
+        cdef double* pair
         cdef Py_ssize_t i
+        self.fluxes(time, x)
+        for i in range(self.n_forwards):
+            pair = self.products + self.forwards[i]
+            pair[0], pair[1] = pair[0] - pair[1], 0
+        self.kinetics.stoichiometry.apply(1, self.products, f)
         for i in range(self.n):
             is_finite &= f[i] - f[i] == 0
         return is_finite
@@ -201,6 +216,25 @@ cdef class System:
     cdef bint is_struggling(self) noexcept nogil:
         """Asked after each step: whether exact linear algebra might by now be quicker."""
         return False
+
+
+cdef object undone_by_next(const crn_sums* changes, Py_ssize_t n_reactions):
+    """The reactions whose changes are the opposite of the next one's. Each row of `changes` is in order."""
+    reactions = np.zeros(n_reactions + 1, np.int32)
+    cdef int32_t* n_unmatched = integers(reactions)  # Between each reaction and the one before it.
+    cdef Py_ssize_t i, k, j, n_found = 0
+    for i in range(changes.n):
+        for k in range(changes.start[i], changes.start[i + 1]):
+            j = changes.index[k]
+            n_unmatched[j] += 1
+            n_unmatched[j + 1] += 1
+            if k > changes.start[i] and changes.index[k - 1] == j - 1 and changes.weight[k - 1] == -changes.weight[k]:
+                n_unmatched[j] -= 2
+    for j in range(n_reactions - 1):
+        if not n_unmatched[j + 1]:
+            n_unmatched[n_found] = j  # The counts up to here have been read.
+            n_found += 1
+    return reactions[:n_found]
 
 
 cdef int derivative(double clock, Vector y, Vector f, void* user) noexcept nogil:
