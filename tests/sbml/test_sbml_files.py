@@ -171,3 +171,8 @@ def test_commands(command, tmp_path):
     )
     assert command("convert", source, target := tmp_path / "a.xml").returncode == 0
     assert command("simulate", target, "--t-end", 1, "--amounts").stdout.splitlines()[1] == "0,4,8"
+
+
+def test_antimony_gives_only_the_first_cause_of_many_errors(load):
+    with pytest.raises(ModelError, match=r"not valid Antimony: The formula 'INF'[^.]*\.$"):
+        load("a := INF; b := 2 * INF")

@@ -37,4 +37,6 @@ def _last_error() -> str:
         message = antimony.getLastError()
     except UnicodeDecodeError as error:  # It quotes one byte of a character that it does not know.
         message = error.object.decode(errors="replace")
+    # It may quote many of libSBML's errors, each a rule, a reference and a cause. The first cause will do.
+    message = re.sub(r"\d+ SBML error.*?\nReference:[^\n]*\s*(\S[^\n]*).*", r"\1", message, flags=re.DOTALL)
     return " ".join(message.split())
