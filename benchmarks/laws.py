@@ -22,7 +22,7 @@ NAMES = ("rebop", "bngsim", "roadrunner")
 N_POINTS = ensemble_cases.N_POINTS
 # The runs, the events in each, and how many of those runs a peer makes.
 SHAPES = {"single": (1, 300_000, 1), "long": (64, 50_000, 2), "short": (20_000, 300, 100)}
-MEAN_TOLERANCE = 0.25
+MOST_DEVIATIONS = 5  # Of a peer's mean square count in one run, from those of crnfast's runs.
 
 # Given the runs and the end, makes them and returns how to get the samples of the last.
 Runner = Callable[[int, float], Callable[[], np.ndarray]]
@@ -34,7 +34,7 @@ def report(files: dict[Model, Path]) -> None:
         f"CPU nanoseconds for an event on one thread, with {N_POINTS} samples of every species in each run. "
         "A single run of crnfast also records every event. Long ensembles have "
         f"{SHAPES['long'][1]:,} events a run and short ones {SHAPES['short'][1]}. Each peer is shown in its "
-        "fastest configuration, over the same span, and its mean count of molecules is checked.",
+        "fastest configuration, over the same span, and its mean square count is checked.",
     )
     table.columns("model", "reactions", "runs", "crnfast", *NAMES, "speed-up")
     for name, model in MODELS.items():
@@ -64,8 +64,11 @@ def compare(name: str, model: LawModel) -> None:
         ours = best_seconds(call, repeats=4) / runs
         theirs = dict.fromkeys(NAMES, np.inf)
         for peer, run in peers:
-            if shape == "single" and abs(run(1, t_end)().mean() / result.values.mean() - 1) > MEAN_TOLERANCE:
-                raise AssertionError(f"{peer} and crnfast disagree on {name}")
+            if shape == "long":
+                # The sum of squares, since the sum of counts may be conserved.
+                means = (result.values**2).mean(axis=(1, 2))
+                if abs((run(1, t_end)() ** 2.0).mean() - means.mean()) > MOST_DEVIATIONS * means.std():
+                    raise AssertionError(f"{peer} and crnfast disagree on {name}")
             seconds = best_seconds(partial(run, peer_runs, t_end), repeats=3, budget=0.1) / peer_runs
             theirs[peer] = min(theirs[peer], seconds)
         table.row(

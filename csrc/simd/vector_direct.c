@@ -18,7 +18,7 @@ typedef struct {
     follower followers[CRN_VECTOR_MAX_REACTIONS];
 } followed_laws;
 
-static void fill_misses(const crn_vector *self, followed_laws *laws, const int64_t *counts)
+static __attribute__((noinline)) void fill_misses(const crn_vector *self, followed_laws *laws, const int64_t *counts)
 {
     for (follower *each = laws->followers; each < laws->followers + self->n_followed; each++)
         *each->value = crn_law_recall(self->laws, each->law, &each->entries[each->key & each->mask], each->key, counts);
@@ -146,20 +146,31 @@ CRN_INLINE int advance(const crn_vector *self, const crn_shape shape, f64x4 *res
         UNROLLED(vectors, (vectors + 1) / 2, 2, has_laws)                                           \
         break;
 
-int CRN_SIMD(crn_vector_advance)(const crn_vector *self, const crn_network *network,
-                                 int64_t *counts, crn_stream *stream, crn_limits *limits)
+/* Among so many loops, compilers would stop inlining the small steps, and a call spills every register. */
+#define ALL_INLINED __attribute__((noinline, flatten))
+
+static ALL_INLINED int advance_with_laws(const crn_vector *self, const crn_network *network, int64_t *counts,
+                                         crn_stream *stream, crn_limits *limits)
 {
     const crn_shape shape = self->shape;
-    f64x4 sums[CRN_VECTOR_MAX_REACTIONS / 4];
     followed_laws storage, *laws = &storage;
-    if (self->laws) {
-        start_following(self, laws, counts);
-        switch (shape.n_vectors) { SHAPES_OF(1, 1) SHAPES_OF(2, 1) SHAPES_OF(3, 1) SHAPES_OF(4, 1) }
-        return advance(self, shape, (f64x4 *)self->factors, sums, network, counts, stream, limits, laws, 1);
-    }
+    start_following(self, laws, counts);
+    switch (shape.n_vectors) { SHAPES_OF(1, 1) SHAPES_OF(2, 1) SHAPES_OF(3, 1) SHAPES_OF(4, 1) }
+    f64x4 sums[CRN_VECTOR_MAX_REACTIONS / 4];
+    return advance(self, shape, (f64x4 *)self->factors, sums, network, counts, stream, limits, laws, 1);
+}
+
+ALL_INLINED int CRN_SIMD(crn_vector_advance)(const crn_vector *self, const crn_network *network, int64_t *counts,
+                                             crn_stream *stream, crn_limits *limits)
+{
+    if (self->laws)
+        return advance_with_laws(self, network, counts, stream, limits);
+    const crn_shape shape = self->shape;
+    followed_laws *laws = 0;
     switch (shape.n_vectors) {
         SHAPES_OF(1, 0) SHAPES_OF(2, 0) SHAPES_OF(3, 0) SHAPES_OF(4, 0)
         SHAPES_OF(5, 0) SHAPES_OF(6, 0) SHAPES_OF(7, 0) SHAPES_OF(8, 0)
     }
+    f64x4 sums[CRN_VECTOR_MAX_REACTIONS / 4];
     return advance(self, shape, (f64x4 *)self->factors, sums, network, counts, stream, limits, laws, 0);
 }

@@ -16,7 +16,7 @@ def read_sbml(path: Path) -> Definition:
     except ImportError as error:
         raise MissingPackageError(
             f"reading {path} needs python-libsbml, and for Antimony also antimony; "
-            "run: pip install 'crnfast[sbml]'"
+            "they are the extra crnfast[sbml], or run: pip install python-libsbml antimony"
         ) from error
     from crnfast.io.sbml.translation import translate
 
