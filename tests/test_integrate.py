@@ -307,3 +307,12 @@ def test_a_fast_equilibrium_does_not_round_away_slow_reactions():
     run = cf.integrate(model, 4, rtol=1e-10)
     assert run["A"] == pytest.approx(0.25 + 0.75 * np.exp(-run.times / 2), rel=1e-8)
     assert run.n_steps < 500
+
+
+@pytest.mark.parametrize("depth", [45, 70, 200])
+@pytest.mark.parametrize("birth", [{"rate": 1}, {"law": "X"}])
+def test_a_species_that_nearly_dies_out_comes_back_in_time(depth, birth):
+    reactions = [R("X -> 2 X", **birth), R("X + D -> D", rate=1), R("D -> 0", rate=1)]
+    result = cf.integrate(cf.Network(reactions, initial={"X": 1, "D": depth}), depth)
+    assert result["X"].min() < 1e-17
+    assert result["X"][-1] == pytest.approx(1, rel=0.02)

@@ -6,6 +6,7 @@ cdef class Tolerance:
     cdef double *atol
     cdef double *peak  # Each species' largest size so far.
     cdef double *noise  # The rounding error of its rate of change.
+    cdef const unsigned char[::1] breeds  # Whether it makes more of itself.
     cdef double step  # The length of the last one.
     cdef double leeway
 

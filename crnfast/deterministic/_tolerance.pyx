@@ -18,6 +18,8 @@ cdef double TRACE_SLACK = 1e3
 cdef double LOOSEST_TRACE = 1e-3
 # but never below this share of its upper limit, nor what rounding leaves of the species' peak.
 cdef double DEPTH = 1e-20
+# A species that breeds can come back from any amount, so it is followed down to this share of its peak.
+cdef double BREEDING_DEPTH = 1e-120
 # A step below this share of the clock is stuck at a switch that a tiny tolerance will not let it cross.
 cdef double STUCK_STEP = 1e-12, MOST_LEEWAY = 1e4
 # An amount within this many tolerances below zero may be a true zero.
@@ -25,8 +27,10 @@ cdef double OVERSHOOT = 1e3
 
 
 cdef class Tolerance:
-    def __init__(self, Py_ssize_t n, double rtol, atol):
+    def __init__(self, const unsigned char[::1] breeds, double rtol, atol):
         """`atol` is None, a number or one for each species."""
+        cdef Py_ssize_t n = breeds.shape[0]
+        self.breeds = breeds
         self.n, self.rtol, self.is_automatic = n, rtol, atol is None
         self.array = np.zeros(3 * n)
         self.atol = doubles(self.array, 0)
@@ -52,7 +56,7 @@ cdef class Tolerance:
         cdef const double* atol = self.atol
         cdef const double* noise = self.noise
         cdef double* peak = self.peak
-        cdef double size, rtol = self.rtol, step = self.step
+        cdef double size, floor, least, rtol = self.rtol, step = self.step
         cdef double trace = min(TRACE_SLACK * rtol, LOOSEST_TRACE), depth = DEPTH, rounding = DBL_EPSILON
         cdef double leeway = self.leeway
         cdef Py_ssize_t i
@@ -61,9 +65,11 @@ cdef class Tolerance:
         for i in range(self.n):
             size = fabs(x[i])
             peak[i] = max(peak[i], size)
+            floor, least = rounding * peak[i], depth * atol[i]
+            if self.is_automatic and self.breeds[i] and peak[i] > atol[i]:
+                floor, least = BREEDING_DEPTH * peak[i], 0
             weights[i] = 1 / (
-                rtol * size + rounding * peak[i] + leeway * atol[i]
-                + min(atol[i], trace * size + depth * atol[i] + noise[i] * step)
+                rtol * size + floor + leeway * atol[i] + min(atol[i], trace * size + least + noise[i] * step)
             )
 
     cdef void note_step(self, double step, double clock) noexcept nogil:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crnfast.deterministic._course import Course
 from crnfast.deterministic._events import Events
@@ -31,7 +32,9 @@ class Ending(NamedTuple):
     failure: str | None
 
 
-_prepared: WeakKeyDictionary[Network, tuple[LinearAlgebra, SwitchFinder]] = WeakKeyDictionary()
+_prepared: WeakKeyDictionary[Network, tuple[LinearAlgebra, SwitchFinder, NDArray[np.bool_]]] = (
+    WeakKeyDictionary()
+)
 
 
 def solve(
@@ -52,11 +55,11 @@ def solve(
     `values.initial` becomes the final state. `events` must work on the arrays of `values`.
     """
     if network not in _prepared:
-        _prepared[network] = LinearAlgebra(network), SwitchFinder(network)
-    algebra, finder = _prepared[network]
+        _prepared[network] = LinearAlgebra(network), SwitchFinder(network), _breeders(network)
+    algebra, finder, breeds = _prepared[network]
     switches = finder.switches(values)
     state = values.initial
-    run = values, state, Tolerance(len(state), rtol, atol)
+    run = values, state, Tolerance(breeds, rtol, atol)
     course = Course(algebra.system(*run), switches, *span, max_steps, times, table, outputs, events)
     while (outcome := course.take_turn()) in ("", "struggling"):
         if outcome:
@@ -68,6 +71,19 @@ def solve(
     elif outcome not in ("finished", "out_of_steps"):
         failure = _failure(outcome, network, course, values, state, span[0])
     return Ending(course.time, course.n_sampled, course.n_steps, failure)
+
+
+def _breeders(network: Network) -> NDArray[np.bool_]:
+    """Whether each species is a reactant of some reaction that adds to it."""
+    n_species, terms, arrays = len(network.species), network.definition.terms, network.arrays
+    first_keys = n_species * np.arange(len(terms.start) - 1)
+    taken = (np.repeat(first_keys, np.diff(terms.start)) + terms.species)[terms.amount < 0]
+    made = (np.repeat(first_keys, np.diff(arrays.change_start)) + arrays.change_species)[
+        arrays.change_amount > 0
+    ]
+    breeds = np.zeros(n_species, np.bool_)
+    breeds[[key % n_species for key in set(taken.tolist()).intersection(made.tolist())]] = True
+    return breeds
 
 
 def advance(
