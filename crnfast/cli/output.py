@@ -10,7 +10,16 @@ from crnfast.tables import check_destination
 NOT_TABLES = (".arrow", ".gz", ".ods", ".parquet", ".xls", ".xlsx", ".zip", *MODEL_SUFFIXES)
 
 
-def add_amounts(table: argparse._ArgumentGroup) -> None:
+def add_columns(table: argparse._ArgumentGroup) -> None:
+    """The options that choose a table's outputs, and their units."""
+    table.add_argument(
+        "--outputs",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="default: the observables, and the species if there are none or the model is SBML",
+    )
+    table.add_argument("--species", action="store_true", help="add a column for every species")
     units = table.add_mutually_exclusive_group()
     for name, value in (("amounts", True), ("concentrations", False)):
         units.add_argument(

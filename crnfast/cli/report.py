@@ -4,12 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from crnfast.cli.numbers import assignment, whole
+from crnfast.cli.numbers import whole
+from crnfast.cli.value_options import add_values
 from crnfast.errors import ArgumentError
 from crnfast.io import MODEL_SUFFIXES, load
 from crnfast.report import write_report
 from crnfast.report.subject import DEFAULT_EVENTS
-from crnfast.stochastic.rounding import ROUNDINGS
 from crnfast.tables import check_destination, printable
 
 OPTIONS = ("t_end", "max_events", "rounding", "seed", "by_rule", "threads")
@@ -31,12 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model = parser.add_argument_group(f"a model's run (by default {DEFAULT_EVENTS:,} events)")
     model.add_argument("--t-end", type=float, metavar="T")
     model.add_argument("--max-events", type=whole, metavar="N")
-    for option in ("--parameters", "--initial"):
-        model.add_argument(
-            option, type=assignment, nargs="+", action="extend", default=[], metavar="NAME=VALUE"
-        )
-    model.add_argument("--scale", type=float, metavar="N", help="molecules per unit of the model's amounts")
-    model.add_argument("--rounding", choices=ROUNDINGS, help="accept initial amounts far from whole numbers")
+    add_values(model)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from crnfast.cli.numbers import assignment, whole
-from crnfast.cli.output import add_amounts, check_output
+from crnfast.cli.numbers import whole
+from crnfast.cli.output import add_columns, check_output
 from crnfast.cli.rule_options import add_molecularity
+from crnfast.cli.value_options import add_values
 from crnfast.errors import ArgumentError
 from crnfast.io import load
 from crnfast.model import Network
@@ -19,7 +20,6 @@ from crnfast.rules import as_network
 from crnfast.stochastic import ensemble, simulate
 from crnfast.stochastic.origin import METHOD_NAMES
 from crnfast.stochastic.prepared import prepare_for
-from crnfast.stochastic.rounding import ROUNDINGS
 from crnfast.tables import check_destination, printable, write_table
 
 ENDINGS = {
@@ -48,15 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     table = parser.add_argument_group("the table of samples")
     table.add_argument("--n-points", type=whole, metavar="N", help="evenly spaced samples (default: 101)")
-    table.add_argument(
-        "--outputs",
-        nargs="+",
-        action="extend",
-        metavar="NAME",
-        help="default: the observables, and the species if there are none or the model is SBML",
-    )
-    table.add_argument("--species", action="store_true", help="add a column for every species")
-    add_amounts(table)
+    add_columns(table)
     table.add_argument(
         "-o", "--output", metavar="FILE", help="a .csv or .tsv file (default: standard output)"
     )
@@ -75,12 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--method", choices=[*METHOD_NAMES, "ode"], default="auto", help="ode integrates the rate equations"
     )
     run.add_argument("--t-start", type=float, metavar="T")
-    for option in ("--parameters", "--initial"):
-        run.add_argument(
-            option, type=assignment, nargs="+", action="extend", default=[], metavar="NAME=VALUE"
-        )
-    run.add_argument("--scale", type=float, metavar="N", help="molecules per unit of the model's amounts")
-    run.add_argument("--rounding", choices=ROUNDINGS, help="accept initial amounts far from whole numbers")
+    add_values(run)
     run.add_argument(
         "--max-molecules",
         type=whole,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from crnfast.cli.numbers import assignment, whole
-from crnfast.cli.output import add_amounts, check_output
+from crnfast.cli.output import add_columns, check_output
 from crnfast.deterministic.steady import SteadyState, steady_state
 from crnfast.errors import ArgumentError, Error, FormatError, SimulationError, unknown_name
 from crnfast.io import load
@@ -43,15 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--threads", type=whole, metavar="N", help="default: all usable cores, up to 8")
     table = parser.add_argument_group("the table of results")
-    table.add_argument(
-        "--outputs",
-        nargs="+",
-        action="extend",
-        metavar="NAME",
-        help="default: the observables, and the species if there are none or the model is SBML",
-    )
-    table.add_argument("--species", action="store_true", help="add a column for every species")
-    add_amounts(table)
+    add_columns(table)
     table.add_argument("--fluxes", action="store_true", help="add a column for every reaction")
     table.add_argument("--eigenvalue", action="store_true", help="add the rightmost eigenvalue")
     table.add_argument(
