@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from crnfast.errors import Error
 from crnfast.model import Network, Values
+from crnfast.model.definition import Floats
 from crnfast.model.schedule import Memory
 from crnfast.results.outputs import Outputs
 from crnfast.stochastic._driver import Driver
@@ -16,8 +17,6 @@ from crnfast.stochastic._sampler import Sampler
 from crnfast.stochastic.driving import raise_on_failure
 from crnfast.stochastic.origin import Key
 from crnfast.stochastic.prepared import prepare
-
-Floats = NDArray[np.float64]
 
 
 class Treatment(NamedTuple):
@@ -49,9 +48,14 @@ class Outcomes(NamedTuple):
 
 def run_pairs(experiment: Experiment, members: range, cancelled: Callable[[], bool]) -> Outcomes:
     """Both runs of a pair take the same variates, which makes their difference less noisy."""
-    model, method, (seed, _, leg), values, _, _, _, rounding, outputs, (t_start, at, t_end), treatment = (
-        experiment
+    model, values, outputs, treatment = (
+        experiment.model,
+        experiment.values,
+        experiment.outputs,
+        experiment.treatment,
     )
+    seed, _, leg = experiment.key
+    t_start, at, t_end = experiment.times
     prepared = prepare(model)
     labels = prepared.event_types
     multipliers = treatment.multipliers[labels]
@@ -61,7 +65,7 @@ def run_pairs(experiment: Experiment, members: range, cancelled: Callable[[], bo
         np.zeros((2, len(members), len(outputs.names))),
         np.zeros((len(members), len(forced)), np.int64),
     )
-    run = Run(prepared.compiled, method)
+    run = Run(prepared.compiled, experiment.method)
     unread = len(model.species)  # The counts only pass from run to run, so none need be worked out.
     approach = Driver(run, None, None)
     arm = Driver(run, Sampler(outputs.n_species, outputs.tape, np.array([t_end]), False), None)
@@ -82,7 +86,7 @@ def run_pairs(experiment: Experiment, members: range, cancelled: Callable[[], bo
         if cancelled():
             raise KeyboardInterrupt
         try:
-            counts = prepared.counts(values, rounding, (seed, member, leg))
+            counts = prepared.counts(values, experiment.rounding, (seed, member, leg))
             constants = experiment.constants
             memory = experiment.memory
             run.carry(memory, experiment.snapshot)
